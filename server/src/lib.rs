@@ -3,6 +3,7 @@
 //! Data flows down this list, and a module uses only those above it.
 
 mod settings;
+mod web;
 
 mod text;
 

@@ -5,6 +5,7 @@ mod cli;
 mod issues;
 mod lsp;
 mod mpi;
+mod network;
 mod reader;
 mod sandbox;
 mod source;

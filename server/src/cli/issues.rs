@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::terminal::complain;
 use crate::issues::{Exported, KnownIssues, Progress, SyncRequest};
 use crate::text::counted;
 
@@ -54,7 +55,7 @@ pub(crate) fn run(command: Command, issues: &KnownIssues) -> Result<()> {
     let mut out = io::stdout().lock();
     match command {
         Command::Import { files } => {
-            let imported = issues.import(&files)?;
+            let imported = issues.import(&files, &mut |remark| complain(&remark))?;
             for (name, count) in &imported.collections {
                 writeln!(out, "Imported {count} into {name}.")?;
             }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::store::{Collection, Store};
+use super::store::{Collection, LongPosts, Store};
 use super::tracker::{self, Tracker, short_name};
 use super::transfer::{self, Import};
 use super::{Exported, Imported, KnownIssues, Progress, SyncRequest, Synced};
@@ -15,7 +15,11 @@ use crate::text::counted;
 
 impl KnownIssues {
     /// Adds the files that can be read, and names those that cannot.
-    pub(crate) fn import(&self, files: &[PathBuf]) -> Result<Imported> {
+    pub(crate) fn import(
+        &self,
+        files: &[PathBuf],
+        remark: &mut dyn FnMut(String),
+    ) -> Result<Imported> {
         let store = self.required_store()?;
         let mut import = Import::default();
         let mut imported = Imported::default();
@@ -42,6 +46,11 @@ impl KnownIssues {
                 continue;
             }
             let count = transfer::in_words(&changes);
+            let mut long_posts = LongPosts::default();
+            long_posts.find_in(&changes);
+            if let Some(sentence) = long_posts.remark() {
+                remark(format!("{}: {sentence}", short_name(&name)));
+            }
             let committed = collection.commit(&name, &changes);
             drop(changes);
             match committed.and_then(|()| collection.index(&self.options.formats)) {
@@ -117,7 +126,7 @@ impl KnownIssues {
             }
         }
         for tracker in self.trackers_to_sync(&addresses)? {
-            let outcome = tracker::sync(store, self.as_stored(tracker), request.full, progress);
+            let outcome = tracker::sync(store, &self.as_stored(tracker), request.full, progress);
             let name = short_name(&outcome.name).to_owned();
             let percent = if outcome.result.is_ok() {
                 100

@@ -200,13 +200,13 @@ fn killed_during_a_secondary_limit_it_keeps_its_pages_and_resumes() {
     sync.kill().unwrap();
     sync.wait().unwrap();
     assert_has(&said, "rate limited, waiting 60 s");
-    assert_eq!(stored_numbers(&sandbox), up_to(199));
+    assert_eq!(stored_numbers(&sandbox), up_to(195));
     assert_eq!(offered(&sandbox, &crash(150))[0]["title"], "Report 150");
 
     mock.script(|_, _| None);
     assert_has(
         &summary(&mock.sync(&sandbox, "github")),
-        "fetched 52 issues",
+        "fetched 60 issues",
     );
     assert_eq!(stored_numbers(&sandbox), up_to(250));
 }
@@ -269,7 +269,7 @@ fn a_server_error_midway_keeps_the_pages_before_it() {
     });
     assert_has(
         &summary(&mock.sync(&sandbox, "github")),
-        "fetched 151 issues",
+        "fetched 155 issues",
     );
     assert_eq!(stored_numbers(&sandbox), up_to(250));
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::mock::{Mock, Reply, TOKEN, summary, time};
-use super::{assert_has, crash, fenced, offered, stored, stored_numbers};
+use super::{assert_has, complaint, crash, fenced, offered, stored, stored_numbers};
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -82,5 +82,51 @@ fn confidential_issues_and_internal_and_system_notes_stay_out() {
             !String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains("unit_2"),
             "{file:?}"
         );
+    }
+}
+
+#[test]
+fn a_gitlab_under_a_path_is_found_and_synced_again() {
+    for prefix in ["", "gitlab:"] {
+        let (mock, sandbox) = (Mock::with_issues(2), Sandbox::new());
+        mock.state().root = "/code";
+        mock.state().add_comment(2, 1, &fenced(&crash(500)));
+        let project = format!("{}/code/lab/solver", mock.host);
+        let mut sync = mock.command(&sandbox);
+        assert_has(
+            &summary(
+                &sync
+                    .arg(format!("{prefix}http://{project}"))
+                    .output()
+                    .unwrap(),
+            ),
+            &format!("{project}: fetched 2 issues and 1 comment."),
+        );
+        assert_eq!(
+            offered(&sandbox, &crash(500))[0]["url"],
+            format!("http://{project}/-/issues/2")
+        );
+        summary(&mock.command(&sandbox).arg("--all").output().unwrap());
+        assert_eq!(stored_numbers(&sandbox), [1, 2]);
+    }
+}
+
+#[test]
+fn the_reason_for_refusing_a_token_is_passed_on() {
+    for (status, body, expected) in [
+        (
+            401,
+            json!({"error": "invalid_token", "error_description": "Token is expired."}),
+            "refused the token (HTTP 401: invalid_token: Token is expired.)",
+        ),
+        (
+            403,
+            json!({"error": "insufficient_scope", "error_description": "Too few rights.", "scope": "api read_api"}),
+            "Too few rights. It needs one of the scopes api read_api",
+        ),
+    ] {
+        let (mock, sandbox) = (Mock::with_issues(1), Sandbox::new());
+        mock.script(move |_, _| Some(Reply::new(status, &body)));
+        assert_has(&complaint(&mock.sync(&sandbox, "gitlab")), expected);
     }
 }

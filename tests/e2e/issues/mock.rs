@@ -26,6 +26,9 @@ type Script = Box<dyn FnMut(&Request, &mut State) -> Option<Reply> + Send>;
 #[derive(Default)]
 pub(super) struct State {
     pub project: String,
+    /// The path under which it serves, like `/gitlab`.
+    pub root: &'static str,
+    /// Lists go by an issue's `sorted_at`, where it has one.
     pub issues: Vec<Value>,
     /// Each has the number of its `issue`.
     pub comments: Vec<Value>,
@@ -117,11 +120,11 @@ impl Mock {
             state: Arc::new(Mutex::new(state)),
             server,
         };
-        let (server, state, host) = (mock.server.clone(), mock.state.clone(), mock.host.clone());
+        let (server, state) = (mock.server.clone(), mock.state.clone());
         std::thread::spawn(move || {
             server
                 .incoming_requests()
-                .for_each(|request| serve(request, &host, &state))
+                .for_each(|request| serve(request, &state))
         });
         mock
     }
@@ -186,18 +189,16 @@ pub(super) fn summary(output: &Output) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
-fn serve(incoming: tiny_http::Request, host: &str, state: &Mutex<State>) {
+fn serve(incoming: tiny_http::Request, state: &Mutex<State>) {
     let headers = incoming.headers().iter();
+    let headers: HashMap<_, _> = headers
+        .map(|it| (it.field.to_string().to_lowercase(), it.value.to_string()))
+        .collect();
+    let scheme = headers.get("x-forwarded-proto").map_or("http", |it| it);
+    let url = format!("{scheme}://{}{}", headers["host"], incoming.url());
     let request = Request {
-        url: Url::parse(&format!("http://{host}{}", incoming.url())).unwrap(),
-        headers: headers
-            .map(|header| {
-                (
-                    header.field.to_string().to_lowercase(),
-                    header.value.to_string(),
-                )
-            })
-            .collect(),
+        url: Url::parse(&url).unwrap(),
+        headers,
     };
     let mut state = state.lock().unwrap();
     state.requests.push(request.clone());
@@ -231,8 +232,9 @@ impl State {
     }
 
     fn answer(&self, request: &Request) -> Reply {
-        let site = format!("http://{}/{}", request.url.authority(), self.project);
-        let path = request.url.path();
+        let origin = request.url.origin().ascii_serialization();
+        let site = format!("{origin}{}/{}", self.root, self.project);
+        let path = request.url.path().strip_prefix(self.root).unwrap_or("");
         let github = format!("/api/v3/repos/{}", self.project);
         let gitlab = format!("/api/v4/projects/{}", self.project.replace('/', "%2F"));
         let on_github = path
@@ -260,6 +262,13 @@ impl State {
                 .iter()
                 .map(|comment| github_comment(comment, &site))
                 .collect(),
+            ["issues", number] => {
+                let mut issues = self.issues.iter();
+                return match issues.find(|issue| issue["number"].as_u64() == number.parse().ok()) {
+                    Some(issue) => Reply::new(200, &self.render_issue(issue, &site, is_github)),
+                    None => Reply::error(404, "Not Found"),
+                };
+            }
             ["issues", _, "notes"] if request.token().is_none() => {
                 return Reply::error(401, "401 Unauthorized");
             }
@@ -299,7 +308,7 @@ impl State {
             "id": issue["id"], "iid": number, "title": issue["title"], "description": issue["body"],
             "state": if issue["state"] == "open" { "opened" } else { "closed" },
             "web_url": format!("{site}/-/issues/{number}"), "user_notes_count": comments.count(),
-            "confidential": issue["confidential"] == true,
+            "confidential": issue["confidential"] == true, "sorted_at": issue["sorted_at"],
             "updated_at": issue["updated_at"].as_str().unwrap().replace('Z', ".250Z"),
         })
     }
@@ -307,8 +316,8 @@ impl State {
     /// GitHub's `since` leaves out the boundary here, and its links hold a cursor and no `last`.
     fn page(&self, request: &Request, mut items: Vec<Value>, is_github: bool) -> Reply {
         let updated = |item: &Value| {
-            item["updated_at"]
-                .as_str()
+            (item["sorted_at"].as_str())
+                .or(item["updated_at"].as_str())
                 .unwrap()
                 .parse::<Timestamp>()
                 .unwrap()

@@ -1,6 +1,8 @@
 //! Known issues: the catalogue, the matcher, notes, the store, and sync against a loopback tracker.
 
 mod catalogue;
+mod connection;
+mod faults;
 mod github;
 mod gitlab;
 mod import;

@@ -1,6 +1,5 @@
 //! The text of one tracker's or import's issues, as a series of numbered editions.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -43,7 +42,6 @@ pub(in crate::issues) enum Change {
     /// Replaces an issue's comments.
     Comments(String, Vec<Comment>),
     Delete(String),
-    KeepOnly(HashSet<String>),
     Property(&'static str, String),
 }
 
@@ -254,15 +252,6 @@ fn apply(database: &Connection, change: &Change) -> Result<()> {
             run("DELETE FROM comments WHERE issue = ?", params![issue])?;
             run("DELETE FROM issues WHERE key = ?", params![issue])?;
         }
-        Change::KeepOnly(kept) => {
-            let mut keys = database.prepare("SELECT key FROM issues")?;
-            let keys: Vec<String> = keys
-                .query_map([], |row| row.get(0))?
-                .collect::<Result<_, _>>()?;
-            for key in keys.into_iter().filter(|key| !kept.contains(key)) {
-                apply(database, &Change::Delete(key))?;
-            }
-        }
         Change::Property(name, value) => {
             set_property(database, name, value)?;
         }
@@ -304,6 +293,12 @@ impl Edition {
             .database
             .prepare_cached("SELECT 1 FROM issues WHERE key = ?");
         query.and_then(|mut query| query.exists([key])) == Ok(true)
+    }
+
+    pub(in crate::issues) fn keys(&self) -> Result<Vec<String>> {
+        let mut query = self.database.prepare("SELECT key FROM issues")?;
+        let keys = query.query_map([], |row| row.get(0))?;
+        Ok(keys.collect::<Result<_, _>>()?)
     }
 
     /// Reads every page.

@@ -5,6 +5,7 @@
 
 mod collection;
 mod index;
+mod remarks;
 
 use std::fs;
 use std::io;
@@ -18,6 +19,7 @@ use tempfile::NamedTempFile;
 
 pub(super) use collection::{Change, Collection, Edition};
 pub(super) use index::Index;
+pub(super) use remarks::{LongPosts, issues_in_words};
 
 use super::CollectionStatus;
 use super::plain::slug;

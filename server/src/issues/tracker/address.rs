@@ -4,9 +4,13 @@ use std::fmt;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use url::{Host, Url};
+use url::Url;
+
+use super::ssh;
 
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.');
+/// How many parts the path may have under which a GitLab is served.
+const DEEPEST_ROOT: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::issues) enum Kind {
@@ -18,7 +22,7 @@ pub(in crate::issues) enum Kind {
 pub(in crate::issues) struct Tracker {
     /// `None` where the host's name does not tell.
     pub kind: Option<Kind>,
-    /// Scheme, host and port.
+    /// Scheme, host, port, and the path under which a GitLab was found, with a slash at the end.
     site: Url,
     /// Like `open-mpi/ompi`.
     pub project: String,
@@ -39,19 +43,17 @@ impl Tracker {
         let url = Url::parse(&as_web_address(rest, kind)).map_err(|_| unusable())?;
         let host = url.host_str().ok_or_else(unusable)?;
         let site = match url.scheme() {
+            "http" | "https" if host == "www.github.com" => "https://github.com".to_owned(),
             "http" | "https" => url.origin().ascii_serialization(),
-            "ssh" | "git" | "git+ssh" => format!("https://{host}"),
+            "ssh" | "git+ssh" => format!("https://{}", ssh::web_host(host)),
+            "git" => format!("https://{host}"),
             _ => bail!(unusable()),
-        };
-        let site = match host {
-            "www.github.com" | "ssh.github.com" => site.replacen(host, "github.com", 1),
-            _ => site,
         };
         let mut site = Url::parse(&site).map_err(|_| unusable())?;
         if matches!(site.host_str(), Some("github.com" | "gitlab.com")) {
             site.set_scheme("https").map_err(|()| unusable())?;
         }
-        let kind = kind.or_else(|| kind_of_host(host));
+        let kind = kind.or_else(|| kind_of_host(site.host_str()?));
 
         let mut segments: Vec<&str> = url
             .path()
@@ -84,11 +86,49 @@ impl Tracker {
 
     /// The name of its collection, like `github.com/open-mpi/ompi`.
     pub(in crate::issues) fn name(&self) -> String {
-        format!("{}/{}", self.host(), self.project).to_ascii_lowercase()
+        format!("{}/{}", self.root(), self.project).to_ascii_lowercase()
+    }
+
+    /// The host, with the path under which a GitLab was found.
+    pub(super) fn root(&self) -> String {
+        format!("{}{}", self.host(), self.site.path().trim_end_matches('/'))
+    }
+
+    /// What to type to name it.
+    pub(in crate::issues) fn as_argument(&self) -> String {
+        match self.host() {
+            "github.com" => self.project.clone(),
+            _ => format!("{}{}", self.site, self.project),
+        }
+    }
+
+    /// The ways to split its path into a GitLab's root and a project, the usual one first.
+    pub(super) fn possible_roots(&self) -> Vec<Self> {
+        if self.host() == "gitlab.com" {
+            return vec![self.clone()];
+        }
+        let under = |root: &str, project: &str| {
+            let mut site = self.site.clone();
+            site.set_path(&format!("{root}/"));
+            let (kind, project) = (self.kind, project.to_owned());
+            Self {
+                kind,
+                site,
+                project,
+            }
+        };
+        let slashes = self.project.match_indices('/').take(DEEPEST_ROOT);
+        let splits = slashes.map(|(at, _)| under(&self.project[..at], &self.project[at + 1..]));
+        let mut roots = vec![self.clone()];
+        roots.extend(splits.filter(|split| split.project.contains('/')));
+        // An SSH remote leaves the root out.
+        let named = super::token::gitlab_root(self.host());
+        roots.push(under(named.as_deref().unwrap_or("gitlab"), &self.project));
+        roots
     }
 
     pub(super) fn is_loopback(&self) -> bool {
-        is_loopback(&self.site)
+        crate::web::is_loopback(&self.site)
     }
 
     pub(super) fn is_encrypted(&self) -> bool {
@@ -181,15 +221,6 @@ fn is_project(path: &str) -> bool {
     path.contains('/') && path.split('/').all(is_name)
 }
 
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
 /// The host with the project, and the number, from an address like `https://github.com/o/r/issues/7`.
 pub(in crate::issues) fn project_of_issue(address: &str) -> Option<(String, u64)> {
     let url = Url::parse(&crate::issues::plain::web_address(address)?).ok()?;
@@ -223,6 +254,11 @@ mod tests {
             (
                 "https://me:secret@gitlab.com/g/sub/p.git",
                 "gitlab:https://gitlab.com/g/sub/p",
+            ),
+            ("git@github.com-work:o/r", "github:https://github.com/o/r"),
+            (
+                "ssh://git@altssh.gitlab.com:443/g/p.git",
+                "gitlab:https://gitlab.com/g/p",
             ),
             ("gitlab:g/sub/p", "gitlab:https://gitlab.com/g/sub/p"),
             (

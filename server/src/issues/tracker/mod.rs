@@ -3,7 +3,9 @@
 mod address;
 mod http;
 mod pages;
+mod probe;
 mod remote;
+mod ssh;
 mod sync;
 mod token;
 mod upstream;

@@ -22,7 +22,7 @@ pub(in crate::issues) fn tracker_of_workspace(workspace: &Path) -> Option<Tracke
         .find_map(|(_, url)| Tracker::parse(url).ok())
 }
 
-fn read(path: &Path) -> Option<String> {
+pub(super) fn read(path: &Path) -> Option<String> {
     let bytes = path.is_file().then(|| fs::read(path))?.ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }

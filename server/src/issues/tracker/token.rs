@@ -7,6 +7,7 @@ use super::{Kind, Tracker};
 const CLOUD_VARIABLES: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN"];
 const ENTERPRISE_VARIABLES: &[&str] = &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 const GITLAB_VARIABLES: &[&str] = &["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GL_TOKEN"];
+const GITLAB_HOST_VARIABLES: &[&str] = &["GITLAB_HOST", "GL_HOST", "CI_SERVER_URL"];
 
 /// A header's name and value. It has no `Debug`, so that it cannot end up in a log.
 pub(super) struct Token {
@@ -46,6 +47,16 @@ pub(super) fn how_to_sign_in(tracker: &Tracker, kind: Kind) -> String {
     }
 }
 
+/// The path under which the environment says that this host serves GitLab.
+pub(super) fn gitlab_root(host: &str) -> Option<String> {
+    GITLAB_HOST_VARIABLES.iter().find_map(|name| {
+        let address = std::env::var(name).ok()?;
+        let (named, root) = address.rsplit("://").next()?.split_once('/')?;
+        let root = root.trim().trim_matches('/');
+        (named.eq_ignore_ascii_case(host) && !root.is_empty()).then(|| root.to_owned())
+    })
+}
+
 fn from_environment(
     tracker: &Tracker,
     kind: Kind,
@@ -68,7 +79,7 @@ fn from_environment(
         }
         Kind::GitHub => (ENTERPRISE_VARIABLES, host_in(&["GH_HOST"])?),
         Kind::GitLab => {
-            let host = host_in(&["GITLAB_HOST", "GL_HOST", "CI_SERVER_URL"]);
+            let host = host_in(GITLAB_HOST_VARIABLES);
             (GITLAB_VARIABLES, host.unwrap_or("gitlab.com".to_owned()))
         }
     };

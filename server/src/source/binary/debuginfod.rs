@@ -8,15 +8,19 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use ureq::http::StatusCode;
 
 use crate::source::machine::Machine;
 use crate::source::{lock, paths};
+use crate::web::{Client, Patience};
 
 const LARGEST_DOWNLOAD: u64 = 8 << 30;
-const CONNECT_TIME: Duration = Duration::from_secs(5);
-/// A server may first have to unpack a package.
-const ANSWER_TIME: Duration = Duration::from_secs(60);
-const DOWNLOAD_TIME: Duration = Duration::from_secs(900);
+const PATIENCE: Patience = Patience {
+    connect: Duration::from_secs(5),
+    // A server may first have to unpack a package.
+    answer: Duration::from_secs(60),
+    whole: Duration::from_secs(900),
+};
 const RETRY_AFTER: Duration = Duration::from_secs(600);
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -90,31 +94,23 @@ impl Debuginfod {
             }
         }
         let _task = machine.start(format!("Asking {}", without_password(server)));
-        download(url, path).map_err(|error| {
-            let (key, reason) = match error {
-                ureq::Error::StatusCode(404) => (url, "does not have this build".to_owned()),
-                ureq::Error::StatusCode(code) => (url, format!("answered with status {code}")),
-                other => (server, format!("could not be used: {other}")),
-            };
-            lock(&self.failures).insert(key.to_owned(), (Instant::now(), reason.clone()));
-            reason
-        })
+        let (key, reason) = match download(url, path) {
+            Ok(StatusCode::OK) => return Ok(()),
+            Ok(StatusCode::NOT_FOUND) => (url, "does not have this build".to_owned()),
+            Ok(status) => (url, format!("answered with status {}", status.as_u16())),
+            Err(error) => (server, format!("could not be used: {error:#}")),
+        };
+        lock(&self.failures).insert(key.to_owned(), (Instant::now(), reason.clone()));
+        Err(reason)
     }
 }
 
-fn download(url: &str, path: &Path) -> Result<(), ureq::Error> {
-    let response = ureq::get(url)
-        .config()
-        .timeout_resolve(Some(CONNECT_TIME))
-        .timeout_connect(Some(CONNECT_TIME))
-        .timeout_recv_response(Some(ANSWER_TIME))
-        .timeout_global(Some(DOWNLOAD_TIME))
-        .build()
-        .header(
-            "User-Agent",
-            concat!("ranklens/", env!("CARGO_PKG_VERSION")),
-        )
-        .call()?;
+/// Writes the file only where the status is OK.
+fn download(url: &str, path: &Path) -> anyhow::Result<StatusCode> {
+    let (_, response) = Client::new(PATIENCE).get(url, |_| Vec::new())?;
+    if response.status() != StatusCode::OK {
+        return Ok(response.status());
+    }
     let body = response.into_body().into_with_config();
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder)?;
@@ -122,7 +118,7 @@ fn download(url: &str, path: &Path) -> Result<(), ureq::Error> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     std::io::copy(&mut body.limit(LARGEST_DOWNLOAD).reader(), &mut file)?;
     file.persist(path).map_err(|failure| failure.error)?;
-    Ok(())
+    Ok(StatusCode::OK)
 }
 
 /// Notes end up in reports that people paste into public trackers.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::super::assert_noted;
 use super::{NULL, Project, frame_in};
+use crate::network::Tls;
 
 struct Server {
     process: Child,
@@ -104,6 +105,25 @@ fn a_server_is_asked_only_where_the_user_turned_it_on_and_only_once() {
     project.check(NULL);
     assert!(server.metrics().contains("type=\"debuginfo\""));
     drop(server);
+    project.check(NULL);
+}
+
+#[test]
+fn a_server_with_a_certificate_of_the_site_is_trusted_as_a_tracker_is() {
+    let project = crashed_with_packages();
+    let server = Server::start(&project);
+    let tls = Tls::before(server.url.trim_start_matches("http://"), &project.sandbox);
+    turn_on(&project, &format!("https://{}", tls.host));
+    assert_noted(
+        frame_in(&project.report(&[]), "libgrid.so"),
+        "SSL_CERT_FILE",
+    );
+
+    let mut triage = project.sandbox.command();
+    triage
+        .args(["triage", "job.log"])
+        .env("SSL_CERT_FILE", &tls.authority);
+    assert!(triage.output().unwrap().status.success());
     project.check(NULL);
 }
 

@@ -14,32 +14,41 @@ const LONGEST_WAIT_SECONDS: u64 = 15 * 60;
 const MOST_WAITS: u32 = 4;
 
 impl Run<'_> {
-    /// Waits out rate limits, and tries once more after a fault of the server or the network.
-    pub(super) fn get(&mut self, address: &str, etag: Option<&str>) -> Result<Reply> {
+    /// Tries once more after a fault of the server.
+    pub(super) fn get(&mut self, address: &str) -> Result<Reply> {
+        let reply = self.get_once(address, None)?;
+        if !reply.is_fault() {
+            return Ok(reply);
+        }
+        self.wait(1, "no usable answer")?;
+        self.get_once(address, None)
+    }
+
+    /// Gets one answer: it waits out rate limits, and tries once more where none came.
+    pub(super) fn get_once(&mut self, address: &str, etag: Option<&str>) -> Result<Reply> {
         let (mut waits, mut retried) = (0, false);
         loop {
             self.report(self.tally(), false)?;
-            let reply = self.client.get(address, etag);
-            let limit = reply
-                .as_ref()
-                .ok()
-                .and_then(|reply| reply.rate_limit(waits));
-            if let Some(seconds) = limit {
-                if seconds > LONGEST_WAIT_SECONDS || waits == MOST_WAITS {
-                    let minutes = counted(seconds.div_ceil(60), "minute");
-                    bail!(
-                        "the tracker's rate limit lasts another {minutes}{}",
-                        self.advice("for a higher limit")
-                    );
+            let reply = match self.client.get(address, etag) {
+                Err(_) if !retried => {
+                    retried = true;
+                    self.wait(1, "no usable answer")?;
+                    continue;
                 }
-                waits += 1;
-                self.wait(seconds, "rate limited")?;
-            } else if !retried && !reply.as_ref().is_ok_and(|reply| reply.status < 500) {
-                retried = true;
-                self.wait(1, "no usable answer")?;
-            } else {
-                return reply;
+                reply => reply?,
+            };
+            let Some(seconds) = reply.rate_limit(waits) else {
+                return Ok(reply);
+            };
+            if seconds > LONGEST_WAIT_SECONDS || waits == MOST_WAITS {
+                let minutes = counted(seconds.div_ceil(60), "minute");
+                bail!(
+                    "the tracker's rate limit lasts another {minutes}{}",
+                    self.advice("for a higher limit")
+                );
             }
+            waits += 1;
+            self.wait(seconds, "rate limited")?;
         }
     }
 
@@ -72,7 +81,7 @@ impl Run<'_> {
     }
 
     fn wait(&mut self, seconds: u64, reason: &str) -> Result<()> {
-        if !self.issues.is_empty() || !self.comments.is_empty() {
+        if self.has_fetched() {
             self.checkpoint()?;
         }
         for left in (1..=seconds).rev() {
