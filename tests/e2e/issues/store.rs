@@ -1,20 +1,24 @@
 //! What the store survives.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde_json::{Value, json};
+
+use super::connection::Lab;
 use super::import::{import, listing};
-use super::{assert_has, complaint, crash, offered, stored_numbers};
+use super::mock::{summary, time};
+use super::{assert_has, complaint, crash, offered, stored, stored_numbers};
 use crate::sandbox::Sandbox;
+
+fn below(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).unwrap();
+    entries.map(|entry| entry.unwrap().path())
+}
 
 /// Every file of the store, sorted.
 pub(super) fn files(sandbox: &Sandbox) -> Vec<PathBuf> {
-    let below = |folder: PathBuf| {
-        fs::read_dir(folder)
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-    };
     let mut files: Vec<PathBuf> = below(sandbox.home().join("issues"))
         .flat_map(below)
         .collect();
@@ -103,21 +107,38 @@ fn a_store_of_a_later_format_is_refused_and_left() {
     assert_eq!(first_file(&sandbox, "sqlite"), file);
 }
 
-/// `format-1.sql` is a dump of a store that the first release wrote. It must open for ever.
+/// `format-1` holds, byte for byte, the store and the export that commit 2334116 wrote after it synced
+/// this mock and imported an issue and a note. They must open for ever, so never write them again.
 #[test]
-fn a_store_of_the_first_format_opens() {
-    let sandbox = Sandbox::new();
-    let file = sandbox.write(sandbox.home().join("issues/old/issues-3.sqlite"), "");
-    rusqlite::Connection::open(file)
-        .unwrap()
-        .execute_batch(include_str!("format-1.sql"))
-        .unwrap();
-    assert_has(
-        &offered(&sandbox, &crash(1))[0].to_string(),
-        "use one thread",
-    );
-    import(&sandbox, listing("a/b", [2]));
-    assert_eq!(stored_numbers(&sandbox), [1, 2]);
+fn a_store_of_the_first_release_opens_whole_and_its_sync_goes_on() {
+    let lab = Lab::with_issues(3);
+    lab.mock.state().add_comment(2, 10, "Thanks. Fixed by #40.");
+    let (sandbox, old) = (&lab.sandbox, Path::new(env!("CARGO_MANIFEST_DIR")));
+    let old = old.join("tests/e2e/issues/format-1");
+    for file in below(old.join("issues")).flat_map(below) {
+        let copy = sandbox.home().join(file.strip_prefix(&old).unwrap());
+        sandbox.write(copy, fs::read(&file).unwrap());
+    }
+    let export = fs::read(old.join("export.json")).unwrap();
+    let exported: Vec<Value> = serde_json::from_slice(&export).unwrap();
+    assert_eq!((stored(sandbox), exported.len()), (exported.clone(), 5));
+    for (bug, fix) in [
+        (2, "Fixed by #40."),
+        (8, "use one thread"),
+        (9, "two cells"),
+    ] {
+        assert_has(&offered(sandbox, &crash(bug))[0]["fix"].to_string(), fix);
+    }
+    let elsewhere = Sandbox::new();
+    import(&elsewhere, export);
+    assert_eq!(stored(&elsewhere), exported);
+
+    lab.mock.state().issue(1)["state"] = json!("closed");
+    lab.mock.state().issue(1)["updated_at"] = json!(time(20));
+    let said = summary(&lab.sync().arg("--all").output().unwrap());
+    assert_has(&said, "fetched 2 issues");
+    assert_eq!(offered(sandbox, &crash(1))[0]["state"], "closed");
+    assert_eq!(stored(sandbox).len(), 5);
 }
 
 #[test]
