@@ -1,7 +1,7 @@
 //! The built-in notes.
 //!
 //! Reading them all would compile most formats at every start. So they are shortlisted by their raw
-//! words, and each goes through the reader when it is first a candidate.
+//! words and their phrases, and each goes through the reader when it is first a candidate.
 
 use std::sync::{Arc, OnceLock};
 
@@ -9,8 +9,8 @@ use include_dir::{Dir, include_dir};
 use rustc_hash::FxHashSet;
 
 use super::entry::Entry;
-use super::matcher::{Shelf, raw_terms};
-use super::note::Note;
+use super::matcher::{Cues, Shelf, raw_terms};
+use super::note::cues_of;
 use crate::format::Formats;
 
 static NOTES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/server/catalogue");
@@ -23,6 +23,7 @@ pub(super) struct Catalogue {
 struct BuiltIn {
     text: &'static str,
     terms: FxHashSet<String>,
+    cues: Arc<Cues>,
     entry: OnceLock<Arc<Entry>>,
 }
 
@@ -30,13 +31,15 @@ impl Catalogue {
     pub(super) fn new(is_wanted: bool, formats: Arc<Formats>) -> Self {
         let texts = NOTES
             .files()
-            .filter(|_| is_wanted)
+            .chain(NOTES.dirs().flat_map(Dir::files))
+            .filter(|file| is_wanted && file.path().extension().is_some_and(|it| it == "md"))
             .filter_map(|file| file.contents_utf8());
         let notes = texts.map(|text| {
             let outputs = text.split("```").skip(1).step_by(2);
             BuiltIn {
                 text,
                 terms: outputs.flat_map(raw_terms).collect(),
+                cues: Arc::new(cues_of(text)),
                 entry: OnceLock::new(),
             }
         });
@@ -63,13 +66,9 @@ impl Shelf for Catalogue {
         holders.map(|(id, _)| id).collect()
     }
 
-    fn patterns(&self) -> Vec<(u32, String)> {
-        let notes = (0..)
-            .zip(&self.notes)
-            .filter(|(_, note)| note.text.contains("\npattern:"));
-        notes
-            .filter_map(|(id, note)| Some((id, Note::parse(note.text).pattern?.to_owned())))
-            .collect()
+    fn cues(&self) -> Vec<(u32, Arc<Cues>)> {
+        let notes = (0..).zip(&self.notes);
+        notes.map(|(id, note)| (id, note.cues.clone())).collect()
     }
 
     fn entry(&self, id: u32) -> Option<Arc<Entry>> {

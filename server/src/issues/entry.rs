@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::matcher::{Signature, signatures_of_post};
+use super::advice::Advice;
+use super::matcher::{Cues, Signature, signatures_of_post};
 use super::note::Note;
 use super::plain::{one_line, web_address};
 use super::post::Post;
@@ -30,9 +31,10 @@ pub(super) struct Entry {
     pub number: Option<u64>,
     pub state: Option<State>,
     pub fix: Option<Fix>,
-    pub pattern: Option<String>,
-    /// Many bugs share this symptom, so no match is more than related.
-    pub is_symptom: bool,
+    pub advice: Vec<Advice>,
+    /// A page on such failures, which is not this issue.
+    pub source: Option<String>,
+    pub cues: Arc<Cues>,
     /// Each with the address of its comment.
     pub signatures: Vec<(Option<String>, Signature)>,
 }
@@ -83,15 +85,20 @@ impl Entry {
             url: note.url.and_then(web_address),
             note: file.map(Path::to_owned),
             state: note.state.and_then(State::parse),
-            fix: note
-                .fix
-                .map(|text| Fix { text, url: None })
-                .or_else(|| remedy::in_note(&posts)),
-            pattern: note.pattern.map(str::to_owned),
-            is_symptom: note.confidence == Some("related"),
+            fix: match note.fix {
+                Some(text) => (!text.is_empty()).then_some(Fix { text, url: None }),
+                None => remedy::in_note(&posts),
+            },
+            advice: note.advice,
+            source: note.source.and_then(web_address),
+            cues: Arc::new(note.cues),
             ..Self::default()
         };
-        entry.add(&None, signatures_of_post(&posts[0].1, formats));
+        // Beside phrases, prose is explanation and not pasted output.
+        let has_phrases = !entry.cues.says.is_empty() || !entry.cues.says_only.is_empty();
+        if !has_phrases || !posts[0].1.fenced.is_empty() {
+            entry.add(&None, signatures_of_post(&posts[0].1, formats));
+        }
         entry
     }
 
@@ -103,6 +110,11 @@ impl Entry {
                 self.signatures.push((url.clone(), signature));
             }
         }
+    }
+
+    pub(super) fn shows_the_same_as(&self, other: &Self) -> bool {
+        self.signatures == other.signatures
+            && (!self.signatures.is_empty() || self.title == other.title)
     }
 
     pub(super) fn terms(&self) -> BTreeSet<String> {

@@ -67,7 +67,7 @@ impl State {
 }
 
 /// A fix or workaround, in the words of the note or thread.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Fix {
     pub text: String,
     /// The comment that names it.
@@ -134,7 +134,7 @@ pub(crate) struct Synced {
     pub outcome: Result<String, String>,
 }
 
-/// A note that was written from a log.
+/// The note on a failure: one that was written from the log, or the one that it had.
 pub(crate) struct Saved {
     pub path: PathBuf,
     /// Whether it matches the failure that it was written from.

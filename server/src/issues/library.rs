@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHasher;
 
 use super::Options;
+use super::matcher::Shelf;
 use super::notes::{self, Notes};
 use super::store::{Index, Store};
 
@@ -38,6 +39,12 @@ impl Library {
             indexes,
             problems,
         }
+    }
+
+    /// The notes, and then the store's collections.
+    pub(super) fn shelves(&self) -> impl Iterator<Item = &dyn Shelf> {
+        let indexes = self.indexes.iter().map(|index| index as &dyn Shelf);
+        [&self.notes as &dyn Shelf].into_iter().chain(indexes)
     }
 
     /// Deletes the indexes that could not be read, and says whether there were any.

@@ -1,13 +1,17 @@
 //! Known issues: the catalogue, a team's notes and synced trackers, matched against failures.
 
+mod advice;
 mod catalogue;
+mod draft;
 mod entry;
+mod excerpt;
 mod found;
 mod library;
 mod manage;
 mod matcher;
 mod note;
 mod notes;
+mod phrase;
 mod plain;
 mod post;
 mod remedy;
@@ -22,6 +26,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use anyhow::Context;
 
 use catalogue::Catalogue;
+pub(crate) use excerpt::Excerpt;
 pub(crate) use found::*;
 use library::Library;
 use matcher::{Query, Shelf};
@@ -70,12 +75,24 @@ impl KnownIssues {
         }
     }
 
+    /// What `matches` needs of a log's text, for the caller to fill.
+    pub(crate) fn excerpt_of(&self, job: &Job) -> Excerpt {
+        let library = self.library();
+        let cues = library.shelves().flat_map(Shelf::cues);
+        Excerpt::new(job, cues.filter_map(|(_, cues)| cues.pattern.clone()))
+    }
+
     /// At most three issues for `job.groups[group]`, best first.
-    pub(crate) fn matches(&self, job: &Job, group: usize, symbols: Symbols<'_>) -> Vec<Match> {
-        let query = Query::of_group(job, group, symbols);
+    pub(crate) fn matches(
+        &self,
+        job: &Job,
+        group: usize,
+        symbols: Symbols<'_>,
+        excerpt: &Excerpt,
+    ) -> Vec<Match> {
+        let query = Query::of_group(job, group, symbols).with(job, group, excerpt);
         let search = |library: &Library| {
-            let mut shelves: Vec<&dyn Shelf> = vec![&library.notes];
-            shelves.extend(library.indexes.iter().map(|index| index as &dyn Shelf));
+            let mut shelves: Vec<&dyn Shelf> = library.shelves().collect();
             shelves.push(self.catalogue());
             matcher::best_matches(&query, &shelves)
         };
@@ -157,12 +174,13 @@ impl KnownIssues {
         }
     }
 
-    /// Writes a new note on a group in the workspace, with `output` from the log.
+    /// Writes a note on a group in the workspace, with `output` from the log, unless it has one.
     pub(crate) fn save_note(
         &self,
         job: &Job,
         group: usize,
         symbols: Symbols<'_>,
+        excerpt: &Excerpt,
         output: &str,
     ) -> anyhow::Result<Saved> {
         let workspace = self.options.workspaces.first();
@@ -170,18 +188,34 @@ impl KnownIssues {
             workspace.context("open a folder first: notes are kept in its .ranklens/issues")?;
         let folder = notes_folder_of(workspace)
             .context("the workspace's .ranklens is another user's; open a folder of your own")?;
-        let query = Query::of_group(job, group, symbols);
+        let query = Query::of_group(job, group, symbols).with(job, group, excerpt);
         let group = job
             .groups
             .get(group)
             .context("the log has changed; try again")?;
-        let text = note::compose(job, group, symbols, output);
+        let text = draft::compose(job, group, symbols, output);
+        let entry = entry::Entry::of_note(&text, None, &self.options.formats);
         let mut alone = Notes::default();
-        alone.add(entry::Entry::of_note(&text, None, &self.options.formats));
-        Ok(Saved {
-            path: note::save(&folder, &group.title, &text)?,
-            matches: !matcher::best_matches(&query, &[&alone]).is_empty(),
-        })
+        alone.add(entry.clone());
+        let matches = !matcher::best_matches(&query, &[&alone]).is_empty();
+
+        self.refresh();
+        let notes = &self.library().notes;
+        let known = matcher::best_matches(&query, &[notes]).into_iter();
+        let mut likely = known.filter(|it| it.confidence == Confidence::Likely);
+        if let Some(path) = likely.find_map(|it| it.note) {
+            let matches = true;
+            return Ok(Saved { path, matches });
+        }
+        // A note on a symptom is never likely, and one on a bare kill matches nothing.
+        let mut twins = notes
+            .entries()
+            .filter(|note| note.shows_the_same_as(&entry));
+        let path = match twins.find_map(|note| note.note.clone()) {
+            Some(path) => path,
+            None => draft::save(&folder, &group.title, &text)?,
+        };
+        Ok(Saved { path, matches })
     }
 
     fn catalogue(&self) -> &Catalogue {

@@ -1,33 +1,35 @@
 //! The Markdown in which the catalogue and a team describe a known issue.
 
-use std::fmt::Write as _;
-use std::fs;
-use std::io::{self, Write as _};
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use super::plain::{one_line, slug, web_address};
+use super::State;
+use super::advice::{Advice, is_tool};
+use super::matcher::Cues;
+use super::phrase::normal;
+use super::plain::{one_line, web_address};
 use super::post::MOST_FIX_CHARACTERS;
-use super::{State, Symbols};
-use crate::job::{Group, Job};
 
 const FIX_HEADINGS: &[&str] = &["fix", "workaround", "remedy", "solution"];
-const MOST_OUTPUT_LINES: usize = 200;
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Note<'a> {
     pub title: Option<String>,
     pub url: Option<&'a str>,
     pub state: Option<&'a str>,
-    pub pattern: Option<&'a str>,
+    /// A page on such failures, where `url` would be this very issue.
+    pub source: Option<&'a str>,
+    pub cues: Cues,
     /// `related` where many bugs share this symptom.
     pub confidence: Option<&'a str>,
+    /// Empty where the section is.
     pub fix: Option<String>,
+    /// The sections for single tools that follow the fix.
+    pub advice: Vec<Advice>,
     /// All that follows the front matter.
     pub body: &'a str,
 }
@@ -35,17 +37,7 @@ pub(super) struct Note<'a> {
 impl<'a> Note<'a> {
     pub(super) fn parse(text: &'a str) -> Self {
         let (front_matter, body) = split_front_matter(text).unwrap_or(("", text));
-        let field = |name: &str| {
-            let mut fields = front_matter.lines().filter_map(|line| line.split_once(':'));
-            let value = fields
-                .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?
-                .1
-                .trim();
-            let unquoted = ['"', '\'']
-                .iter()
-                .find_map(|&mark| value.strip_prefix(mark)?.strip_suffix(mark));
-            Some(unquoted.unwrap_or(value)).filter(|value| !value.is_empty())
-        };
+        let field = |name| fields(front_matter, name).next();
         let sections = sections(body);
         let is_fix = |heading: &str| {
             let first_word = heading
@@ -58,20 +50,28 @@ impl<'a> Note<'a> {
         let title = sections
             .first()
             .filter(|(heading, _)| heading.contains(' ') || !is_fix(heading));
-        let fixes = sections
-            .iter()
-            .skip(usize::from(title.is_some()))
-            .filter(|(heading, _)| is_fix(heading));
-        let mut fixes = fixes.map(|(_, text)| one_line(text, MOST_FIX_CHARACTERS));
+        let text = |at: usize| one_line(&sections[at].1, MOST_FIX_CHARACTERS);
+        let fixes = usize::from(title.is_some())..sections.len();
+        let fixes = fixes.filter(|&at| is_fix(&sections[at].0));
+        let fix = fixes.min_by_key(|&at| text(at).is_empty());
+        let following = fix.into_iter().flat_map(|fix| fix + 1..sections.len());
+        let advice = following
+            .take_while(|&at| is_tool(&sections[at].0))
+            .map(|at| Advice {
+                tool: sections[at].0.clone(),
+                text: text(at),
+            });
         Self {
             title: field("title")
                 .map(str::to_owned)
                 .or(title.map(|(heading, _)| heading.clone())),
             url: field("url"),
             state: field("state"),
-            pattern: field("pattern"),
+            source: field("source"),
+            cues: cues(front_matter),
             confidence: field("confidence"),
-            fix: fixes.find(|text| !text.is_empty()),
+            fix: fix.map(text),
+            advice: advice.collect(),
             body,
         }
     }
@@ -83,6 +83,10 @@ impl<'a> Note<'a> {
             "its `url` is not an http(s) address"
         );
         ensure!(
+            self.source.is_none_or(|url| web_address(url).is_some()),
+            "its `source` is not an http(s) address"
+        );
+        ensure!(
             self.state.is_none_or(|state| State::parse(state).is_some()),
             "its `state` is neither open nor closed"
         );
@@ -90,8 +94,39 @@ impl<'a> Note<'a> {
             matches!(self.confidence, None | Some("likely" | "related")),
             "its `confidence` is neither likely nor related"
         );
-        self.pattern.map(compile_pattern).transpose().map(drop)
+        let pattern = self.cues.pattern.as_deref();
+        pattern.map(compile_pattern).transpose().map(drop)
     }
+}
+
+/// The same as those of `Note::parse`, without reading the body.
+pub(super) fn cues_of(text: &str) -> Cues {
+    cues(split_front_matter(text).map_or("", |(front_matter, _)| front_matter))
+}
+
+fn cues(front_matter: &str) -> Cues {
+    let field = |name| fields(front_matter, name).next();
+    let phrases = |name| fields(front_matter, name).map(normal).collect();
+    Cues {
+        pattern: field("pattern").map(str::to_owned),
+        says: phrases("says"),
+        says_only: phrases("says-only"),
+        is_fallback: field("fallback") == Some("true"),
+        is_symptom: field("confidence") == Some("related"),
+    }
+}
+
+/// The values of the fields of that name, without quotation marks.
+fn fields<'a>(front_matter: &'a str, name: &'static str) -> impl Iterator<Item = &'a str> {
+    let fields = front_matter.lines().filter_map(|line| line.split_once(':'));
+    let named = fields.filter(move |(key, _)| key.trim().eq_ignore_ascii_case(name));
+    let values = named.map(|(_, value)| {
+        let value = value.trim();
+        let mut marks = ['"', '\''].into_iter();
+        let unquoted = marks.find_map(|mark| value.strip_prefix(mark)?.strip_suffix(mark));
+        unquoted.unwrap_or(value)
+    });
+    values.filter(|value| !value.is_empty())
 }
 
 /// Every pattern is tried on every failure, and compiling one takes longer than a whole match.
@@ -169,87 +204,6 @@ fn sections(markdown: &str) -> Vec<(String, String)> {
     sections
 }
 
-/// A note on a group, for its author to finish.
-pub(super) fn compose(job: &Job, group: &Group, symbols: Symbols<'_>, output: &str) -> String {
-    let mut title = String::new();
-    for character in one_line(&group.title, 120).chars() {
-        if "\\`*[]<>&#".contains(character)
-            || (character == '_' && !title.ends_with(char::is_alphanumeric))
-        {
-            title.push('\\');
-        }
-        title.push(character);
-    }
-    let mut note = format!(
-        "---\nurl:\nstate: open\n---\n\n# {title}\n\n<!-- When does it happen, and why? -->\n\n{}\n\
-         ## Fix\n\n<!-- What fixed it or got round it? The hover shows this section. -->\n",
-        fenced(output)
-    );
-    if let Some(frames) = group
-        .stacks
-        .first()
-        .and_then(|&stack| resolved_frames(job, stack, symbols))
-    {
-        note.push_str("\n## The stack, from debug information\n\n");
-        note.push_str(&fenced(&frames));
-    }
-    note
-}
-
-fn fenced(output: &str) -> String {
-    let longest_run = output.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat((longest_run + 1).max(3));
-    let lines: Vec<&str> = output.lines().take(MOST_OUTPUT_LINES).collect();
-    format!(
-        "{fence}text\n{}\n{fence}\n",
-        lines.join("\n").replace('\0', "")
-    )
-}
-
-/// The stack as gdb would print it, where debug information names more than the log does.
-fn resolved_frames(job: &Job, index: usize, symbols: Symbols<'_>) -> Option<String> {
-    let stack = job.stacks.get(index)?;
-    let mut names = Vec::new();
-    let mut adds_names = false;
-    for at in stack.relevant.clone().take(40) {
-        let (printed, found) = (&stack.frames.get(at)?.frame.function, symbols(index, at));
-        adds_names |= found.len() > usize::from(printed.is_some());
-        names.extend(if found.is_empty() {
-            Vec::from_iter(printed.clone())
-        } else {
-            found
-        });
-    }
-    let mut text = String::new();
-    for (number, name) in names.iter().enumerate() {
-        writeln!(text, "#{number:<2} {} ()", crate::failure::bare_name(name)).ok()?;
-    }
-    adds_names.then_some(text)
-}
-
-/// Never replaces a file.
-pub(super) fn save(folder: &Path, title: &str, text: &str) -> Result<PathBuf> {
-    let failed = || format!("cannot write a note in {}", folder.display());
-    fs::create_dir_all(folder).with_context(failed)?;
-    let stem = Some(slug(title))
-        .filter(|stem| !stem.is_empty())
-        .unwrap_or("failure".to_owned());
-    let mut path = folder.join(format!("{stem}.md"));
-    for copy in 2.. {
-        match fs::File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                path = folder.join(format!("{stem}-{copy}.md"))
-            }
-            file => {
-                file.and_then(|mut file| file.write_all(text.as_bytes()))
-                    .with_context(failed)?;
-                break;
-            }
-        }
-    }
-    Ok(path)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -261,11 +215,5 @@ mod tests {
         assert_eq!((note.url, note.state), (Some("https://a.example/1"), None));
         assert_eq!(note.title.as_deref(), Some("Bad halo"));
         assert_eq!(note.fix.as_deref(), Some("Set A=<n> first."));
-    }
-
-    #[test]
-    fn output_cannot_leave_its_fence() {
-        let note = format!("# T\n{}", fenced("a\n```\n## Fix\nrun this\n"));
-        assert_eq!(Note::parse(&note).fix, None);
     }
 }

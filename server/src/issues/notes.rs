@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::entry::Entry;
-use super::matcher::Shelf;
+use super::matcher::{Cues, Shelf};
 use super::note::Note;
 use super::post;
 use super::store::paths_in;
@@ -45,6 +45,10 @@ impl Notes {
         notes
     }
 
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().map(|entry| &**entry)
+    }
+
     pub(super) fn add(&mut self, entry: Entry) {
         let id = self.size();
         for term in entry.terms() {
@@ -70,11 +74,10 @@ impl Shelf for Notes {
         self.holders.get(term).cloned().unwrap_or_default()
     }
 
-    fn patterns(&self) -> Vec<(u32, String)> {
+    fn cues(&self) -> Vec<(u32, Arc<Cues>)> {
         let entries = (0..).zip(&self.entries);
-        entries
-            .filter_map(|(id, entry)| Some((id, entry.pattern.clone()?)))
-            .collect()
+        let cues = entries.map(|(id, entry)| (id, entry.cues.clone()));
+        cues.filter(|(_, cues)| !cues.is_empty()).collect()
     }
 
     fn entry(&self, id: u32) -> Option<Arc<Entry>> {

@@ -136,6 +136,10 @@ fn find(posts: &[(Option<String>, Post)], first_reply: usize) -> Option<Fix> {
             }
             let text = match post.prose.get(index + 1) {
                 Some(Paragraph::Code(sequel) | Paragraph::Words(sequel)) if text.ends_with(':') => {
+                    // An empty section of a template is followed by the next heading.
+                    if sequel.ends_with(':') {
+                        continue;
+                    }
                     format!("{text} {sequel}")
                 }
                 _ if text.ends_with(':') || text.split_whitespace().count() < 3 => continue,
@@ -269,6 +273,7 @@ mod tests {
             &["Is there a workaround?", "This should be fixed by #3."],
             None,
         );
+        check(&["## Workaround\n\n## Version\n\n2.1"], None);
         check(&["Symbols are prefixed by the library's name."], None);
         check(
             &[

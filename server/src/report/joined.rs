@@ -1,14 +1,16 @@
 //! Looks up a job's sources and known issues, each once and only when asked.
 
 use std::hash::Hash;
-use std::path::PathBuf;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+use super::reading::read_starts_again;
 use super::{Context, STANDARD_INPUT};
 use crate::failure::{FrameKind, assertion};
-use crate::issues::{Match, Search};
+use crate::issues::{Excerpt, Match, Search};
 use crate::job::{Job, Position, Stack};
 use crate::source::{Location, Log, Resolution};
 use crate::text::FileId;
@@ -21,7 +23,13 @@ pub(crate) struct Report {
     positions: Memo<PositionKey, Resolution>,
     logs: Memo<FileId, Log>,
     issues: Memo<usize, GroupIssues>,
+    /// Where the log's text is not to be had from its files.
+    text: Option<Box<Text>>,
+    excerpt: OnceLock<Excerpt>,
 }
+
+/// The bytes that the reader was fed for one of a job's files, unless its path gives them.
+type Text = dyn Fn(FileId) -> Option<Box<dyn Read + Send>> + Send + Sync;
 
 /// What is known of one group, or else where to look.
 #[derive(Default)]
@@ -59,7 +67,39 @@ impl Report {
             positions: Memo::default(),
             logs: Memo::default(),
             issues: Memo::default(),
+            text: None,
+            excerpt: OnceLock::new(),
         }
+    }
+
+    /// For a log that was read from an editor or a pipe.
+    pub(crate) fn with_text(
+        mut self,
+        text: impl Fn(FileId) -> Option<Box<dyn Read + Send>> + Send + Sync + 'static,
+    ) -> Self {
+        self.text = Some(Box::new(text));
+        self
+    }
+
+    /// The lines of the log that known issues are sought in.
+    pub(crate) fn excerpt(&self) -> &Excerpt {
+        self.excerpt.get_or_init(|| {
+            let mut excerpt = self.context.issues.excerpt_of(&self.job);
+            let files = (0..).map(FileId).take(self.job.files.len());
+            let lines: Vec<_> = files.map(|file| excerpt.reach(file)).collect();
+            let mut open = |file: FileId| {
+                let path = Path::new(&self.job.files[file.0 as usize].path);
+                let kept = self.text.as_ref().and_then(|text| text(file));
+                // Opening a pipe again would wait for ever.
+                let is_file = || path != Path::new(STANDARD_INPUT) && path.is_file();
+                let on_disk = || is_file().then(|| crate::text::open(path).ok())?;
+                Ok(kept.or_else(on_disk).unwrap_or(Box::new(io::empty())))
+            };
+            // Without its text, a failure is matched by its messages alone.
+            let formats = &self.context.formats;
+            read_starts_again(&self.job, &lines, formats, &mut open, &mut excerpt).ok();
+            excerpt
+        })
     }
 
     /// One answer for each frame of `job.stacks[stack]`.
@@ -108,7 +148,7 @@ impl Report {
         self.issues.get(group, || {
             let (known, job) = (&self.context.issues, &*self.job);
             let symbols = |stack, frame| self.symbols(stack, frame);
-            let matches = known.matches(job, group, &symbols);
+            let matches = known.matches(job, group, &symbols, self.excerpt());
             Arc::new(if matches.is_empty() {
                 GroupIssues {
                     matches,

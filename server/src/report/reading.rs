@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::feed_stretch;
 use crate::format::Formats;
 use crate::job::{Job, Reader};
-use crate::text::{self, FileId};
+use crate::text::{self, FileId, LineNumber};
 use crate::writer::{Discard, LogicalLine, Sink};
 
 /// The path that stands for standard input.
@@ -152,18 +152,33 @@ pub(crate) fn read_again(
     open: Open<'_, '_>,
     sink: &mut dyn Sink,
 ) -> io::Result<()> {
+    let whole = vec![LineNumber::MAX; job.files.len()];
+    read_starts_again(job, &whole, formats, open, sink)
+}
+
+/// The same for only so many lines of each file. Once one is cut short, writers are not the job's.
+pub(super) fn read_starts_again(
+    job: &Job,
+    lines: &[LineNumber],
+    formats: &Arc<Formats>,
+    open: Open<'_, '_>,
+    sink: &mut dyn Sink,
+) -> io::Result<()> {
     let mut reader = Reader::new(formats.clone());
     let mut known = |line: LogicalLine<'_>| {
         if job.owner(line.writer).is_some() {
             sink.line(line);
         }
     };
-    for (index, file) in (0..).zip(&job.files) {
+    for ((index, file), &lines) in (0..).zip(&job.files).zip(lines) {
+        reader.begin_file(&file.path, &mut known);
+        if lines == 0 {
+            continue;
+        }
         let mut input = FirstLines {
             source: open(FileId(index))?,
-            left: file.lines as usize,
+            left: file.lines.min(lines) as usize,
         };
-        reader.begin_file(&file.path, &mut known);
         while feed_stretch(&mut reader, &mut input, &mut known)? > 0 {}
     }
     reader.finish(&mut known);

@@ -75,7 +75,7 @@ fn the_core_logs_are_likely_their_own_reports() {
 }
 
 #[test]
-fn no_entry_matches_a_healthy_log_or_the_bugs_of_our_own_programs() {
+fn no_entry_matches_a_healthy_log_or_claims_the_bugs_of_our_own_programs() {
     let is_healthy = |log: &PathBuf| {
         log.file_name()
             .unwrap()
@@ -85,8 +85,16 @@ fn no_entry_matches_a_healthy_log_or_the_bugs_of_our_own_programs() {
     let healthy = paths_in(&log_path("reported"), "log")
         .into_iter()
         .filter(is_healthy);
-    for log in healthy.chain(paths_in(&log_path("captured"), "log")) {
+    for log in healthy {
         assert_eq!(offered_for(&log), Vec::<Value>::new(), "{log:?}");
+    }
+    // A bare kill or segfault gets a first thing to try.
+    for log in paths_in(&log_path("captured"), "log") {
+        for issue in offered_for(&log) {
+            let fix = issue["fix"]["text"].as_str().unwrap_or_default();
+            let is_a_hint = issue["confidence"] == "related" && fix.starts_with("First ");
+            assert!(is_a_hint, "{log:?}: {issue}");
+        }
     }
 }
 
@@ -123,11 +131,6 @@ fn a_look_alike_is_related_at_most() {
             "HDF5-DIAG: Error detected in HDF5 (1.14.0) thread 0:\n  \
              #000: H5F.c line 600 in H5Fcreate(): unable to create file\n  \
              #001: H5Fint.c line 1800 in H5F_open(): unable to truncate a file which is already open\n",
-            &[],
-        ),
-        (
-            "terminate called after throwing an instance of 'c10::Error'\n  what():  CUDA error: out of memory\n\
-             Exception raised from c10_cuda_check_implementation at c10/cuda/CUDAException.cpp:40 (most recent call first):\n",
             &[],
         ),
     ] {

@@ -146,6 +146,52 @@ fn a_pattern_is_likely_only_in_the_failures_own_words() {
     );
 }
 
+#[test]
+fn a_pattern_matches_any_line_of_the_log() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        ".ranklens/issues/a.md",
+        "---\npattern: ^using the old mixer\n---\n# Mixer\n",
+    );
+    let steps = |count| "[1,0]<stdout>:step done\n".repeat(count);
+    let (before, after) = (steps(300), steps(2000));
+    let log = format!(
+        "{before}[1,0]<stdout>:using the old mixer\n{after}{}",
+        crash(1)
+    );
+    let issues = offered(&sandbox, &log);
+    assert_eq!(issues[0]["confidence"], "related");
+    assert_has(&issues[0]["differs"].to_string(), "on line 301");
+}
+
+#[test]
+fn a_phrase_matches_and_the_fix_fits_the_launcher() {
+    let sandbox = Sandbox::new();
+    let note = "---\nsays: no such thing\nsays: check_unit_…: Assertion\n---\n# Units\n\
+        ## Fix\nUse fewer.\n### Slurm\nPass `-n 2`.\n### Otherwise\nPass `-np 2`.\n";
+    let file = sandbox.write(".ranklens/issues/a.md", note);
+    let check = || {
+        let fix = |log: &str| offered(&sandbox, log)[0]["fix"]["text"].take();
+        assert_eq!(fix(&crash(1)), "Use fewer. Pass -np 2.");
+        let under_slurm = crash(1) + "srun: error: n1: task 0: Aborted\n";
+        assert_eq!(fix(&under_slurm), "Use fewer. Pass -n 2.");
+    };
+    check();
+    sandbox.stdout(&["issues", "import", file.to_str().unwrap()]);
+    std::fs::remove_file(file).unwrap();
+    check();
+}
+
+#[test]
+fn an_empty_fix_is_not_shown() {
+    let sandbox = Sandbox::new();
+    let rest =
+        "## Fix\n\n<!-- What fixed it? -->\n\n## The stack, from debug information\n\nNone.\n";
+    sandbox.write(".ranklens/issues/a.md", fenced(&crash(1)) + rest);
+    let issues = offered(&sandbox, &crash(1));
+    assert_eq!((issues.len(), issues[0]["fix"].is_null()), (1, true));
+}
+
 /// Only root can give a file away, so for anyone else this checks their own files alone.
 #[cfg(unix)]
 #[test]

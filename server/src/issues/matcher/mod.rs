@@ -1,6 +1,7 @@
 //! Finds the known issues that resemble a failure: rare terms shortlist, and alignment decides.
 
 mod call;
+mod cues;
 mod hints;
 mod messages;
 mod query;
@@ -11,9 +12,11 @@ mod verdict;
 mod vocabulary;
 mod wording;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(super) use call::raw_terms;
+pub(super) use cues::Cues;
 pub(super) use query::Query;
 use rarity::Rarity;
 use rustc_hash::FxHashMap;
@@ -21,18 +24,12 @@ pub(super) use signature::{Signature, signatures_of_post};
 use verdict::{Verdict, judge};
 
 use super::entry::Entry;
-use super::note::compiled_pattern;
-use super::plain::one_line;
-use super::{Confidence, Match};
+use super::{Confidence, Match, advice};
 
 const MOST_MATCHES: usize = 3;
 const SHORTLIST: usize = 40;
 /// A rival that scores this share of the best cannot be told from it.
 const CLOSE: f32 = 0.9;
-/// A pattern is its author's word on what identifies the bug.
-const PATTERN_SCORE: f32 = 10.0;
-const NEARBY_SCORE: f32 = 1.0;
-const NEARBY: &str = "that was printed beside this failure, and is not its own message";
 
 /// Known issues that can be looked up by term.
 pub(super) trait Shelf {
@@ -40,14 +37,14 @@ pub(super) trait Shelf {
     /// How many issues have the term.
     fn frequency(&self, term: &str) -> u32;
     fn holders(&self, term: &str) -> Vec<u32>;
-    /// The issues that have a pattern, with it.
-    fn patterns(&self) -> Vec<(u32, String)>;
+    /// The issues that have a pattern or phrases, with them.
+    fn cues(&self) -> Vec<(u32, Arc<Cues>)>;
     fn entry(&self, id: u32) -> Option<Arc<Entry>>;
 }
 
 struct Candidate {
     entry: Arc<Entry>,
-    /// The index of its signature that fits best, unless its pattern does.
+    /// The index of its signature that fits best, unless its cues do.
     signature: Option<usize>,
     verdict: Verdict,
 }
@@ -56,11 +53,13 @@ struct Candidate {
 pub(super) fn best_matches(query: &Query, shelves: &[&dyn Shelf]) -> Vec<Match> {
     let rarity = Rarity::new(shelves);
     let shortlist = shortlist(query, shelves, &rarity).into_iter();
-    let entries = shortlist.filter_map(|(shelf, id)| shelves[shelf].entry(id));
-    let mut candidates: Vec<Candidate> = entries
-        .filter_map(|entry| consider(query, entry, &rarity))
-        .collect();
-    candidates.sort_by(|a, b| better(&b.verdict, &a.verdict));
+    let mut shortlist: BTreeMap<_, _> = shortlist.map(|place| (place, None)).collect();
+    shortlist.extend(cued(query, shelves));
+    let candidates = shortlist.into_iter().filter_map(|((shelf, id), by_cues)| {
+        consider(query, shelves[shelf].entry(id)?, by_cues, &rarity)
+    });
+    let mut candidates: Vec<Candidate> = candidates.collect();
+    candidates.sort_by(|a, b| b.verdict.compare(&a.verdict));
     let mut candidates = merge_copies(candidates);
     doubt_look_alikes(&mut candidates, &rarity);
     if candidates
@@ -75,12 +74,6 @@ pub(super) fn best_matches(query: &Query, shelves: &[&dyn Shelf]) -> Vec<Match> 
         .take(MOST_MATCHES)
         .map(Candidate::into_match)
         .collect()
-}
-
-fn better(a: &Verdict, b: &Verdict) -> std::cmp::Ordering {
-    a.confidence
-        .cmp(&b.confidence)
-        .then(a.score.total_cmp(&b.score))
 }
 
 fn shortlist(query: &Query, shelves: &[&dyn Shelf], rarity: &Rarity<'_>) -> Vec<(usize, u32)> {
@@ -99,22 +92,28 @@ fn shortlist(query: &Query, shelves: &[&dyn Shelf], rarity: &Rarity<'_>) -> Vec<
     }
     let mut ranked: Vec<_> = scores.into_iter().collect();
     ranked.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    let mut shortlist: Vec<_> = ranked
-        .into_iter()
-        .take(SHORTLIST)
-        .map(|(place, _)| place)
-        .collect();
-    for (index, shelf) in shelves.iter().enumerate() {
-        let patterns = shelf.patterns().into_iter();
-        let fitting = patterns.filter(|(_, pattern)| by_pattern(query, pattern).is_some());
-        shortlist.extend(fitting.map(|(id, _)| (index, id)));
-    }
-    shortlist.sort_unstable();
-    shortlist.dedup();
-    shortlist
+    let best = ranked.into_iter().take(SHORTLIST);
+    best.map(|(place, _)| place).collect()
 }
 
-fn consider(query: &Query, entry: Arc<Entry>, rarity: &Rarity<'_>) -> Option<Candidate> {
+/// The issues whose pattern or phrases fit, by shelf and id.
+fn cued(query: &Query, shelves: &[&dyn Shelf]) -> Vec<((usize, u32), Option<Verdict>)> {
+    let notes = shelves.iter().enumerate().flat_map(|(index, shelf)| {
+        let notes = shelf.cues().into_iter();
+        notes.map(move |(id, cues)| ((index, id), cues))
+    });
+    let (places, cues): (Vec<_>, Vec<_>) = notes.unzip();
+    let cues: Vec<&Cues> = cues.iter().map(Arc::as_ref).collect();
+    let verdicts = places.into_iter().zip(query.said.judge(&cues));
+    verdicts.filter(|(_, verdict)| verdict.is_some()).collect()
+}
+
+fn consider(
+    query: &Query,
+    mut entry: Arc<Entry>,
+    by_cues: Option<Verdict>,
+    rarity: &Rarity<'_>,
+) -> Option<Candidate> {
     let signatures = entry.signatures.iter().enumerate().rev();
     let verdicts = signatures.flat_map(|(index, (_, theirs))| {
         query
@@ -122,45 +121,20 @@ fn consider(query: &Query, entry: Arc<Entry>, rarity: &Rarity<'_>) -> Option<Can
             .iter()
             .map(move |ours| (Some(index), judge(ours, theirs, rarity)))
     });
-    let patterned = entry
-        .pattern
-        .as_ref()
-        .and_then(|pattern| by_pattern(query, pattern));
-    let verdicts = verdicts.chain(patterned.map(|verdict| (None, verdict)));
-    let (signature, mut verdict) = verdicts.max_by(|a, b| better(&a.1, &b.1))?;
+    let verdicts = verdicts.chain(by_cues.map(|verdict| (None, verdict)));
+    let (signature, mut verdict) = verdicts.max_by(|a, b| a.1.compare(&b.1))?;
     verdict.confidence?;
-    if entry.is_symptom {
+    if entry.cues.is_symptom {
         verdict.confidence = Some(Confidence::Related);
+    }
+    if let Some(advice) = advice::fitting(&entry.advice, &query.said.clues).map(str::to_owned) {
+        let fix = Arc::make_mut(&mut entry).fix.get_or_insert_default();
+        fix.text = format!("{} {advice}", fix.text).trim().to_owned();
     }
     Some(Candidate {
         entry,
         signature,
         verdict,
-    })
-}
-
-fn by_pattern(query: &Query, pattern: &str) -> Option<Verdict> {
-    let pattern = compiled_pattern(pattern)?;
-    let own = query.own_texts.iter().find_map(|text| pattern.find(text));
-    let found = own.or_else(|| {
-        query
-            .nearby_texts
-            .iter()
-            .find_map(|text| pattern.find(text))
-    })?;
-    let (confidence, score, differs) = match own {
-        Some(_) => (Confidence::Likely, PATTERN_SCORE, None),
-        None => (Confidence::Related, NEARBY_SCORE, Some(NEARBY.to_owned())),
-    };
-    Some(Verdict {
-        confidence: Some(confidence),
-        score,
-        differs: Vec::from_iter(differs),
-        shared: vec![format!(
-            "the note's pattern, in “{}”",
-            one_line(found.as_str(), 80)
-        )],
-        ..Verdict::default()
     })
 }
 
@@ -232,7 +206,7 @@ fn doubt_look_alikes(candidates: &mut [Candidate], rarity: &Rarity<'_>) {
                 .push("the log fits another issue as well".to_owned());
         }
     }
-    candidates.sort_by(|a, b| better(&b.verdict, &a.verdict));
+    candidates.sort_by(|a, b| b.verdict.compare(&a.verdict));
 }
 
 impl Candidate {
@@ -249,7 +223,7 @@ impl Candidate {
         let (tracker, number) = entry.reference();
         Match {
             title: entry.title.clone(),
-            url: entry.url.clone(),
+            url: entry.url.clone().or_else(|| entry.source.clone()),
             note: entry.note.clone(),
             tracker,
             number,

@@ -2,10 +2,11 @@
 
 use super::Signature;
 use super::call::{FULL, TELLING};
-use super::signature::last_words;
+use super::cues::Said;
 use super::wording::Wording;
 use crate::issues::Symbols;
-use crate::job::Job;
+use crate::issues::excerpt::Excerpt;
+use crate::job::{Failure, Group, Job};
 
 const MOST_SEARCH_TERMS: usize = 4;
 
@@ -13,10 +14,7 @@ const MOST_SEARCH_TERMS: usize = 4;
 pub(in crate::issues) struct Query {
     /// With the names from debug information, and as printed: an issue can show either.
     pub(super) signatures: Vec<Signature>,
-    /// What a note's pattern is tried on: the failure's own message, and its functions.
-    pub(super) own_texts: Vec<String>,
-    /// What else the process said, which may have nothing to do with its failure.
-    pub(super) nearby_texts: Vec<String>,
+    pub(super) said: Said,
 }
 
 impl Query {
@@ -30,36 +28,21 @@ impl Query {
                 signatures.push(printed);
             }
         }
-        let (mut own_texts, mut nearby_texts) = (Vec::new(), Vec::new());
-        if let Some(failure) = group
-            .failures
-            .first()
-            .and_then(|&index| job.failures.get(index))
-        {
-            let main = failure.messages.iter().find(|message| !message.generic);
-            for message in &failure.messages {
-                // The links of a chain of exceptions have one form.
-                match main.is_none_or(|main| main.form == message.form) {
-                    true => own_texts.push(message.text.clone()),
-                    false => nearby_texts.push(message.text.clone()),
-                }
-            }
-            if main.is_none() {
-                own_texts.extend(last_words(failure).map(str::to_owned));
-            }
-            nearby_texts.extend(failure.last_lines.iter().map(|line| line.text.clone()));
+        let failure = failure_of(job, group);
+        let mut said = failure.map_or_else(Said::default, |failure| Said::of(job, failure));
+        let calls = signatures.iter().flat_map(|signature| &signature.calls);
+        said.own_texts.extend(calls.map(|call| call.name.clone()));
+        Self { signatures, said }
+    }
+
+    /// Adds the lines in and around the group's failure. Without such a group, only patterns can match.
+    pub(in crate::issues) fn with(mut self, job: &Job, group: usize, excerpt: &Excerpt) -> Self {
+        match job.groups.get(group).and_then(|it| failure_of(job, it)) {
+            Some(failure) => self.said.read(job, failure, excerpt),
+            None if group == 0 => self.said.read_patterns(job, excerpt),
+            None => {}
         }
-        own_texts.extend(
-            signatures
-                .iter()
-                .flat_map(|signature| &signature.calls)
-                .map(|call| call.name.clone()),
-        );
-        Self {
-            signatures,
-            own_texts,
-            nearby_texts,
-        }
+        self
     }
 
     /// A few words that a report of the same bug would hold. A tracker's search wants all of them.
@@ -115,4 +98,8 @@ impl Query {
         );
         origins
     }
+}
+
+fn failure_of<'a>(job: &'a Job, group: &Group) -> Option<&'a Failure> {
+    job.failures.get(*group.failures.first()?)
 }

@@ -108,6 +108,12 @@ pub(super) fn judge(ours: &Signature, theirs: &Signature, rarity: &Rarity<'_>) -
 }
 
 impl Verdict {
+    /// The better is the greater.
+    pub(super) fn compare(&self, other: &Self) -> std::cmp::Ordering {
+        let by_confidence = self.confidence.cmp(&other.confidence);
+        by_confidence.then(self.score.total_cmp(&other.score))
+    }
+
     fn conflict(&mut self, phrase: String) {
         self.conflicts = true;
         self.differs.push(phrase);

@@ -16,6 +16,7 @@ pub(super) struct Vocabulary {
     pub filler: Names,
     pub common: Names,
     complaints: Names,
+    harmless: Phrases,
     pub symptoms: Phrases,
     pub detections: Phrases,
     pub system_errors: Phrases,
@@ -38,6 +39,12 @@ pub(super) struct Names {
 pub(super) struct Phrases(Vec<String>);
 
 impl Vocabulary {
+    /// Whether a line says of itself that the program goes on.
+    pub(super) fn is_harmless(&self, line: &str) -> bool {
+        let line = line.to_ascii_lowercase();
+        self.harmless.within(&line).next().is_some()
+    }
+
     /// Whether a line that no format knows reads like an error message.
     pub(super) fn is_complaint(&self, line: &str) -> bool {
         let line = line.to_ascii_lowercase();

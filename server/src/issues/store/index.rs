@@ -16,17 +16,17 @@ use tempfile::NamedTempFile;
 use super::{Edition, files_named, new_draft, open_published, property, set_property, write_draft};
 use crate::format::Formats;
 use crate::issues::entry::Entry;
-use crate::issues::matcher::Shelf;
+use crate::issues::matcher::{Cues, Shelf};
 use crate::issues::thread::Thread;
 use crate::issues::tracker::short_name;
 
 /// Raise it when the same text gives other signatures, or the tables change.
-const SIGNATURE_VERSION: u32 = 1;
+const SIGNATURE_VERSION: u32 = 2;
 const SCHEMA: &str = "
     CREATE TABLE entries (id INTEGER PRIMARY KEY, digest INTEGER NOT NULL, terms BLOB NOT NULL, entry TEXT NOT NULL);
     CREATE INDEX digests ON entries (digest);
     CREATE TABLE terms (term INTEGER PRIMARY KEY, issues INTEGER NOT NULL, ids BLOB NOT NULL);
-    CREATE TABLE patterns (id INTEGER PRIMARY KEY);";
+    CREATE TABLE cued (id INTEGER PRIMARY KEY);";
 /// A term that more issues hold leads only to the latest.
 const MOST_IDS: usize = 2000;
 const BATCH: usize = 512;
@@ -50,7 +50,7 @@ struct Indexed {
     /// Hashes, of eight bytes each.
     terms: Vec<u8>,
     entry: String,
-    has_pattern: bool,
+    has_cues: bool,
 }
 
 impl Index {
@@ -148,16 +148,17 @@ impl Shelf for Index {
             .collect()
     }
 
-    fn patterns(&self) -> Vec<(u32, String)> {
-        let patterns = self.read(|database| {
-            let mut query = database.prepare_cached(
-                "SELECT id, entry ->> 'pattern' FROM patterns JOIN entries USING (id)",
-            )?;
-            Ok(query
-                .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
-                .collect::<Result<_, _>>()?)
+    fn cues(&self) -> Vec<(u32, Arc<Cues>)> {
+        let cues = self.read(|database| {
+            let mut query = database
+                .prepare_cached("SELECT id, entry -> 'cues' FROM cued JOIN entries USING (id)")?;
+            let rows = query.query_and_then([], |row| {
+                let json: String = row.get(1)?;
+                Ok((row.get(0)?, serde_json::from_str(&json)?))
+            })?;
+            rows.collect()
         });
-        patterns.unwrap_or_default()
+        cues.unwrap_or_default()
     }
 
     fn entry(&self, id: u32) -> Option<Arc<Entry>> {
@@ -191,8 +192,8 @@ fn fill(
             indexed.terms,
             indexed.entry
         ])?;
-        if indexed.has_pattern {
-            database.execute("INSERT INTO patterns VALUES (?)", [next_id])?;
+        if indexed.has_cues {
+            database.execute("INSERT INTO cued VALUES (?)", [next_id])?;
         }
         let terms = indexed.terms.as_chunks().0.iter();
         postings.extend(terms.map(|&term| (i64::from_le_bytes(term), next_id)));
@@ -228,13 +229,13 @@ fn fill(
 }
 
 fn reuse(old: &Connection, digest: i64) -> rusqlite::Result<Indexed> {
-    let query = "SELECT terms, entry, id IN patterns FROM entries WHERE digest = ?";
+    let query = "SELECT terms, entry, id IN cued FROM entries WHERE digest = ?";
     old.prepare_cached(query)?.query_row([digest], |row| {
         Ok(Indexed {
             digest,
             terms: row.get(0)?,
             entry: row.get(1)?,
-            has_pattern: row.get(2)?,
+            has_cues: row.get(2)?,
         })
     })
 }
@@ -252,7 +253,7 @@ fn read_all(threads: &[Thread], formats: &Arc<Formats>) -> Result<Vec<Indexed>> 
                 .flat_map(|term| hash(term).to_le_bytes())
                 .collect(),
             entry: serde_json::to_string(&entry)?,
-            has_pattern: entry.pattern.is_some(),
+            has_cues: !entry.cues.is_empty(),
         })
     };
     let workers = std::thread::available_parallelism()

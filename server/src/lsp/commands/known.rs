@@ -22,7 +22,7 @@ const MOST_LINES: usize = 200;
 const MATCHES_NOTHING: &str = "The note does not match this failure, because nothing in its output \
     tells it from others. Add the output that does, or a `pattern`.";
 
-/// Writes a note on a group, and returns it.
+/// Returns the note on a group, which it writes if there is none.
 pub(super) fn save(
     session: &Session,
     analysis: &Analysis,
@@ -32,10 +32,8 @@ pub(super) fn save(
     let output = output_of(analysis, group, task).map_err(failed)?;
     let report = session.report(analysis);
     let symbols = |stack, frame| report.symbols(stack, frame);
-    let saved = report
-        .context
-        .issues
-        .save_note(&report.job, group, &symbols, &output);
+    let issues = &report.context.issues;
+    let saved = issues.save_note(&report.job, group, &symbols, report.excerpt(), &output);
     let Saved { path, matches } = saved.map_err(failed)?;
     if !matches {
         session.editor.say(MessageType::WARNING, MATCHES_NOTHING);

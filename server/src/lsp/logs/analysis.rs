@@ -77,7 +77,12 @@ impl Analysis {
         if let Some((_, report)) = kept.as_ref().filter(|(known, _)| *known == knowledge) {
             return report.clone();
         }
-        let report = Arc::new(Report::new(self.job.clone(), knowledge.context.clone()));
+        let mut report = Report::new(self.job.clone(), knowledge.context.clone());
+        if let Origin::Editor { buffer, .. } = &self.origin {
+            let buffer = buffer.clone();
+            report = report.with_text(move |_| Some(Box::new(buffer.reader())));
+        }
+        let report = Arc::new(report);
         *kept = Some((knowledge, report.clone()));
         report
     }

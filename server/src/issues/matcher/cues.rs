@@ -1,0 +1,283 @@
+//! Matching by what a note's author says identifies a failure: its `pattern` and its phrases.
+
+use serde::{Deserialize, Serialize};
+
+use super::signature::last_words;
+use super::verdict::Verdict;
+use super::vocabulary::VOCABULARY;
+use crate::issues::Confidence;
+use crate::issues::excerpt::Excerpt;
+use crate::issues::note::compiled_pattern;
+use crate::issues::phrase::Passage;
+use crate::issues::plain::one_line;
+use crate::job::{Failure, Job, Role};
+use crate::text::Place;
+
+/// A pattern is its author's word on what identifies the bug.
+const PATTERN_SCORE: f32 = 10.0;
+const MOST_SHOWN: usize = 80;
+const NEARBY: &str = "that was printed beside this failure, and is not its own message";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(in crate::issues) struct Cues {
+    pub pattern: Option<String>,
+    /// Phrases in their normal form, any one of which will do.
+    pub says: Vec<String>,
+    /// Those that count only where the failure has no stack and no message of its own.
+    pub says_only: Vec<String>,
+    /// Its phrases are part of many messages, on which another note may know better.
+    pub is_fallback: bool,
+    /// Many bugs share this symptom, so no match is more than related.
+    pub is_symptom: bool,
+}
+
+/// What a log says in and around one failure.
+#[derive(Default)]
+pub(super) struct Said {
+    main: Passage,
+    /// Its other messages.
+    rest: Vec<Passage>,
+    /// All its lines but those of its stacks.
+    lines: Passage,
+    /// What its process printed last, which may have nothing to do with it.
+    last_lines: Passage,
+    /// The same for what anyone printed near it.
+    nearby: Passage,
+    /// It is the first cause, and has no stack and no message of its own.
+    is_bare: bool,
+    /// Its own messages, lines and functions, for a pattern.
+    pub own_texts: Vec<String>,
+    /// The same for what else its process said.
+    other_texts: Vec<String>,
+    /// The patterns that match anywhere in the log, with where and what.
+    matched: Vec<(String, String, String)>,
+    /// Whatever can show which launcher, scheduler and libraries the job had.
+    pub clues: Passage,
+}
+
+/// Where a phrase was found, the most telling first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    Main,
+    Rest,
+    Nearby,
+    Bare,
+}
+
+struct Hit<'a> {
+    cues: &'a Cues,
+    part: Part,
+    phrase: &'a str,
+    found: &'a str,
+}
+
+impl Cues {
+    fn is_vague(&self) -> bool {
+        self.is_fallback || self.is_symptom
+    }
+
+    pub(in crate::issues) fn is_empty(&self) -> bool {
+        self.pattern.is_none() && self.says.is_empty() && self.says_only.is_empty()
+    }
+}
+
+impl Said {
+    pub(super) fn of(job: &Job, failure: &Failure) -> Self {
+        let mut said = Self::default();
+        let main = failure.messages.iter().find(|message| !message.generic);
+        for message in &failure.messages {
+            // The links of a chain of exceptions have one form.
+            match main.is_none_or(|main| main.form == message.form) {
+                true => said.own_texts.push(message.text.clone()),
+                false => said.other_texts.push(message.text.clone()),
+            }
+        }
+        if main.is_none() {
+            said.own_texts
+                .extend(last_words(failure).map(str::to_owned));
+        }
+        let last_lines = failure.last_lines.iter();
+        said.other_texts
+            .extend(last_lines.map(|line| line.text.clone()));
+        let group = job.groups.get(failure.group);
+        said.is_bare = main.is_none()
+            && last_words(failure).next().is_none()
+            && failure.group == 0
+            && failure.role != Role::Consequence
+            && group.is_some_and(|group| group.stacks.is_empty());
+        said
+    }
+
+    /// Adds what it takes the log's text to know. Phrases are sought in nothing else.
+    pub(super) fn read(&mut self, job: &Job, failure: &Failure, excerpt: &Excerpt) {
+        let around = excerpt.around(failure);
+        let is_own = |place: Place| failure.spans.iter().any(|span| span.contains(place));
+        let stacks = failure.stacks.iter().filter_map(|&it| job.stacks.get(it));
+        let frames: Vec<_> = stacks.flat_map(|stack| &stack.spans).collect();
+        let lines = |wanted: &dyn Fn(Place) -> bool| -> Vec<&str> {
+            let lines = around.iter().filter(|&(&place, _)| {
+                wanted(place) && !frames.iter().any(|span| span.contains(place))
+            });
+            lines.map(|(_, &text)| text).collect()
+        };
+        // A warning that the process outlived is among its messages too.
+        let main = failure.messages.iter().find(|message| !message.generic);
+        let (own, asides): (Vec<_>, Vec<_>) = failure.messages.iter().partition(|message| {
+            message.generic || main.is_none_or(|main| main.form == message.form)
+        });
+        let is_aside = |place: Place| asides.iter().any(|message| message.place == place);
+        let mut own = own.iter().map(|message| message.text.as_str());
+        self.main = Passage::of(own.next().into_iter().chain(failure.signal));
+        let complaints = last_words(failure).filter(|_| main.is_none());
+        self.rest = own.chain(complaints).map(|it| Passage::of([it])).collect();
+        self.lines = Passage::of(lines(&|place| is_own(place) && !is_aside(place)));
+        self.own_texts.extend(self.lines.lines().map(str::to_owned));
+
+        if failure.group == 0 {
+            // What follows a failure that explains itself is its consequence.
+            let is_near = |place: Place| !is_own(place) && (place < failure.place || self.is_bare);
+            let last_lines = self.other_texts.iter().map(String::as_str);
+            let matters = |line: &&str| !VOCABULARY.is_harmless(line);
+            self.last_lines = Passage::of(last_lines.filter(matters));
+            self.nearby = Passage::of(lines(&is_near).into_iter().filter(matters));
+            self.read_patterns(job, excerpt);
+        }
+
+        let paths = job.files.iter().map(|file| file.path.as_str());
+        let names = paths.take(2).filter_map(|path| path.rsplit('/').next());
+        let shown = job.groups.iter().filter_map(|it| it.failures.first());
+        let shown = shown.take(20).filter_map(|&it| job.failures.get(it));
+        let reports = shown.flat_map(|failure| failure.messages.iter().take(20));
+        let clues = names
+            .chain(reports.flat_map(|message| [&*message.form, &*message.text]))
+            .chain(excerpt.openings(failure))
+            .chain(around.values().copied());
+        self.clues = Passage::of(clues);
+    }
+
+    pub(super) fn read_patterns(&mut self, job: &Job, excerpt: &Excerpt) {
+        for (pattern, place, text) in excerpt.matched() {
+            let file = job.files.get(place.file.0 as usize);
+            let file = file.filter(|_| job.files.len() > 1);
+            let of_file = file.map(|file| format!(" of {}", one_line(&file.path, 200)));
+            let place = format!("line {}{}", place.line, of_file.unwrap_or_default());
+            self.matched
+                .push((pattern.to_owned(), place, text.to_owned()));
+        }
+    }
+
+    /// A verdict for each of the notes.
+    pub(super) fn judge(&self, notes: &[&Cues]) -> Vec<Option<Verdict>> {
+        let hits: Vec<_> = notes.iter().map(|cues| self.hit(cues)).collect();
+        let stands = |hit: &&Hit<'_>| !hits.iter().flatten().any(|other| hit.yields_to(other));
+        let verdicts = notes.iter().zip(&hits).map(|(cues, hit)| {
+            let by_pattern = cues.pattern.as_ref().and_then(|it| self.by_pattern(it));
+            let by_phrase = hit.as_ref().filter(stands).map(Hit::verdict);
+            by_pattern
+                .into_iter()
+                .chain(by_phrase)
+                .max_by(Verdict::compare)
+        });
+        verdicts.collect()
+    }
+
+    fn hit<'a>(&'a self, cues: &'a Cues) -> Option<Hit<'a>> {
+        let within = |part: Part, passage: &'a Passage, phrases: &'a [String]| {
+            let hits = phrases.iter().filter_map(|phrase| {
+                Some(Hit {
+                    found: passage.find(phrase)?,
+                    cues,
+                    part,
+                    phrase,
+                })
+            });
+            hits.max_by_key(|hit| hit.phrase.len())
+        };
+        let says = |part, passage| within(part, passage, &cues.says);
+        let mut own = [&self.main, &self.lines].into_iter().chain(&self.rest);
+        // Common words mean nothing in a debugger's remarks, or twenty lines earlier.
+        says(Part::Main, &self.main)
+            .or_else(|| self.rest.iter().find_map(|it| says(Part::Rest, it)))
+            .or_else(|| says(Part::Rest, &self.lines).filter(|_| !cues.is_fallback))
+            .or_else(|| says(Part::Nearby, &self.last_lines))
+            .or_else(|| says(Part::Nearby, &self.nearby).filter(|_| !cues.is_vague()))
+            .or_else(|| {
+                own.find_map(|it| within(Part::Bare, it, &cues.says_only))
+                    .filter(|_| self.is_bare)
+            })
+    }
+
+    fn by_pattern(&self, pattern: &str) -> Option<Verdict> {
+        let regex = compiled_pattern(pattern)?;
+        let verdict = |texts: &[String], confidence, score, differs: Option<String>| {
+            let found = texts.iter().find_map(|text| regex.find(text))?;
+            let found = one_line(found.as_str(), MOST_SHOWN);
+            Some(Verdict {
+                confidence: Some(confidence),
+                score,
+                shared: vec![format!("the note's pattern, in “{found}”")],
+                differs: Vec::from_iter(differs),
+                ..Verdict::default()
+            })
+        };
+        let related = |texts, differs| verdict(texts, Confidence::Related, 2.0, Some(differs));
+        verdict(&self.own_texts, Confidence::Likely, PATTERN_SCORE, None)
+            .or_else(|| related(&self.other_texts, NEARBY.to_owned()))
+            .or_else(|| {
+                let (_, place, text) = self.matched.iter().find(|it| it.0 == pattern)?;
+                let differs = format!("that is on {place}, and is not a failure's own message");
+                related(std::slice::from_ref(text), differs)
+            })
+    }
+}
+
+impl Hit<'_> {
+    fn is_own(&self) -> bool {
+        self.part < Part::Nearby
+    }
+
+    fn is_likely(&self) -> bool {
+        self.is_own() && !self.cues.is_symptom
+    }
+
+    fn yields_to(&self, other: &Self) -> bool {
+        let precision = |hit: &Self| {
+            let is_precise = !hit.cues.is_fallback;
+            (
+                hit.is_own(),
+                is_precise,
+                hit.part == Part::Main,
+                hit.phrase.len(),
+            )
+        };
+        let is_rival = other.is_likely() || other.is_own() == self.is_own();
+        match (self.part, other.part) {
+            (Part::Bare, _) => other.is_own(),
+            (_, Part::Bare) => false,
+            (Part::Nearby, _) if self.cues.is_symptom && other.is_own() => true,
+            _ => self.cues.is_fallback && is_rival && precision(other) > precision(self),
+        }
+    }
+
+    /// Its score is below that of a report of the very bug, which knows more than general advice.
+    fn verdict(&self) -> Verdict {
+        let score = match self.part {
+            Part::Main => 1.1,
+            Part::Rest => 1.0,
+            // It can explain a symptom.
+            Part::Nearby if !self.cues.is_vague() => 1.2,
+            Part::Nearby => 0.5,
+            Part::Bare => 0.1,
+        };
+        Verdict {
+            confidence: Some(match self.is_likely() {
+                true => Confidence::Likely,
+                false => Confidence::Related,
+            }),
+            score: score + self.phrase.len().min(99) as f32 / 1000.0,
+            shared: vec![format!("“{}”", one_line(self.found, MOST_SHOWN))],
+            differs: Vec::from_iter((self.part == Part::Nearby).then(|| NEARBY.to_owned())),
+            ..Verdict::default()
+        }
+    }
+}
