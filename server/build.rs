@@ -7,7 +7,9 @@ fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=grammars/formats");
     println!("cargo::rerun-if-changed=server/catalogue");
     let mut hasher = DefaultHasher::new();
-    for module in ["text", "format", "writer", "failure", "job", "issues"] {
+    for module in [
+        "text", "format", "mask", "writer", "failure", "job", "issues",
+    ] {
         println!("cargo::rerun-if-changed=server/src/{module}");
         hash_tree(&Path::new("server/src").join(module), &mut hasher)?;
     }

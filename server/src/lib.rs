@@ -8,6 +8,7 @@ mod web;
 mod text;
 
 mod format;
+mod mask;
 
 mod writer;
 

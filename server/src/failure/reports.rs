@@ -1,14 +1,11 @@
 //! Starts a report at its first line, and adds what the further ones say.
 
-use std::hash::Hasher;
-
-use rustc_hash::FxHasher;
-
 use super::Signal;
 use super::recognise::{Line, Session};
 use super::record::{MOST_DISTINCT_REPORTS, MOST_REPORTS, Report};
 use super::scope::Open;
 use crate::format::{Field, Found, LineForm, Role, Teller};
+use crate::mask;
 use crate::text::Place;
 use crate::writer::{Identity, Listener, SpeakerId, WriterId};
 
@@ -308,14 +305,12 @@ impl Session<'_> {
 
     /// Whether there is room for a report that starts with these words, their numbers aside.
     fn admits(&mut self, words: &[u8]) -> bool {
-        let mut hasher = FxHasher::default();
-        let letters = words.iter().filter(|byte| !byte.is_ascii_hexdigit());
-        letters.for_each(|&byte| hasher.write_u8(byte));
+        let hash = mask::hash(words);
         let seen = &mut self.state.distinct_reports;
         if seen.len() < MOST_DISTINCT_REPORTS {
-            seen.insert(hasher.finish());
+            seen.insert(hash);
         }
-        seen.contains(&hasher.finish())
+        seen.contains(&hash)
     }
 
     fn take_line(&mut self, index: usize, line: &Line<'_>, is_loose: bool) -> WriterId {

@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Failure;
 use super::agreed::Agreed;
 use super::case::{Case, Evidence};
-use super::likeness::{is_complaint, masked};
+use super::likeness::is_complaint;
+use crate::mask::masked;
 
 /// More codes than this in one launch are values of the program's, not kinds of error.
 const MOST_CODES: usize = 3;

@@ -7,11 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aborts;
 use super::case::{Case, Evidence};
-use super::likeness::{base_name, call_path, masked, without_quoted};
+use super::likeness::{base_name, call_path};
 use super::merge::Process;
 use super::{Failure, Group, Job, Owner, Role, Stack};
 use crate::failure::{FrameKind, Signal, bare_name, is_shared_library};
 use crate::format::Teller;
+use crate::mask::{masked, without_quoted};
 use crate::writer::RankSet;
 
 const MOST_KINDS_COMPARED: usize = 256;

@@ -25,24 +25,6 @@ const COMPLAINTS: [&str; 14] = [
     "missing",
 ];
 
-/// The message without paths, and words that hold a number such as sizes, hosts and addresses.
-pub(super) fn masked(message: &str) -> String {
-    let mut masked = String::new();
-    let mut after_errno = false;
-    for word in message
-        .split(|character: char| !(character.is_alphanumeric() || "_./-%".contains(character)))
-        .filter(|word| !word.is_empty())
-    {
-        if after_errno
-            || !word.contains(|character: char| character.is_ascii_digit() || character == '/')
-        {
-            masked.extend([word, " "]);
-        }
-        after_errno = word == "errno";
-    }
-    masked
-}
-
 /// Whether a line of a program's own reads like an error message.
 pub(super) fn is_complaint(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
@@ -55,26 +37,6 @@ pub(super) fn page_offset(frame: &StackFrame) -> Option<u64> {
         .address()
         .filter(|_| frame.frame.offset.is_none() && frame.frame.file_line.is_none())
         .map(|address| address & PAGE)
-}
-
-/// The words outside quotation marks. The apostrophe in `can't` is no such mark.
-pub(super) fn without_quoted(text: &str) -> String {
-    let is_letter = |it: Option<char>| it.is_some_and(char::is_alphabetic);
-    let (mut words, mut is_quoted) = (String::new(), false);
-    for (at, character) in text.char_indices() {
-        let is_apostrophe = character == '\''
-            && is_letter(text[..at].chars().next_back())
-            && is_letter(text[at + 1..].chars().next())
-            // Python quotes bytes as `b'name'`.
-            && !text[..at].ends_with(" b");
-        if matches!(character, '\'' | '"') && !is_apostrophe {
-            is_quoted = !is_quoted;
-            words.push(' ');
-        } else if !is_quoted {
-            words.push(character);
-        }
-    }
-    words
 }
 
 pub(super) fn base_name(path: &str) -> &str {

@@ -10,6 +10,7 @@ use super::label::{Head, is_rule};
 use super::style::Style;
 use super::tears::last_piece;
 use crate::format::{Field, Formats, Part};
+use crate::mask;
 use crate::text::Window;
 
 const NARROWEST: u32 = 60;
@@ -209,14 +210,7 @@ impl Wraps<'_> {
                 && (head.is_labelled() || !is_usual || !self.continues_form(index + 1))
             {
                 labelled += usize::from(head.is_labelled());
-                kinds.insert(
-                    self.window
-                        .text(index)
-                        .iter()
-                        .filter(|byte| !byte.is_ascii_hexdigit())
-                        .copied()
-                        .collect::<Vec<u8>>(),
-                );
+                kinds.insert(mask::hash(self.window.text(index)));
             }
         }
         labelled >= 2 || kinds.len() >= if is_usual { 1 } else { 3 }
