@@ -4,11 +4,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 fn main() -> std::io::Result<()> {
-    println!("cargo::rerun-if-changed=grammars/formats");
+    println!("cargo::rerun-if-changed=grammars");
     println!("cargo::rerun-if-changed=server/catalogue");
     let mut hasher = DefaultHasher::new();
+    hash_tree(Path::new("grammars/survey"), &mut hasher)?;
     for module in [
-        "text", "format", "mask", "writer", "failure", "job", "issues",
+        "text", "format", "mask", "model", "writer", "failure", "survey", "job", "issues",
     ] {
         println!("cargo::rerun-if-changed=server/src/{module}");
         hash_tree(&Path::new("server/src").join(module), &mut hasher)?;

@@ -10,9 +10,13 @@ mod text;
 mod format;
 mod mask;
 
+mod model;
+
 mod writer;
 
 mod failure;
+
+mod survey;
 
 mod job;
 

@@ -6,6 +6,7 @@ export interface Status {
   uri: string;
   text: string;
   detail: string;
+  outcome: "failed" | "stuck" | "finished" | "unknown";
   failures: number;
 }
 

@@ -3,6 +3,7 @@ import type { Status } from "./protocol";
 import { inert } from "./text";
 
 const longestText = 70;
+const icons = { failed: "$(error)", stuck: "$(watch)", unknown: "$(question)", finished: "$(check)" };
 
 /** Shows in the status bar what the server says of the active log. */
 export class StatusItem implements vscode.Disposable {
@@ -39,12 +40,12 @@ export class StatusItem implements vscode.Disposable {
       this.item.hide();
       return;
     }
-    const failed = status.failures > 0;
+    const hasFailures = status.failures > 0;
     const text = status.text.length > longestText ? `${status.text.slice(0, longestText)}…` : status.text;
     this.item.name = "ranklens";
-    this.item.text = `${failed ? "$(error)" : "$(check)"} ${inert(text)}`;
-    this.item.tooltip = status.detail;
-    this.item.command = failed ? "ranklens.firstCause" : "ranklens.byRank";
+    this.item.text = `${icons[status.outcome]} ${inert(text)}`;
+    this.item.tooltip = `${status.text}\n${status.detail}`;
+    this.item.command = hasFailures ? "ranklens.firstCause" : "ranklens.byRank";
     this.item.show();
   }
 }

@@ -9,6 +9,7 @@ use clap::ValueHint;
 
 use super::terminal::{self, Colour, Output, Progress};
 use super::{Surroundings, complain_of, json};
+use crate::model::Outcome;
 use crate::report::{Context, Reading, Report};
 use crate::view::{self, Extent};
 use crate::writer::Discard;
@@ -29,9 +30,15 @@ pub(super) struct Arguments {
     /// Leave nothing out: every distinct failure and frame, and in JSON every failure and stack
     #[arg(long)]
     all: bool,
-    /// Exit with status 1 if the log holds a failure
+    /// Exit with status 1 if the log holds a failure, or the job is stuck
     #[arg(long)]
     check: bool,
+    /// Exit with status 1 unless the log shows that the job finished
+    #[arg(long)]
+    check_finished: bool,
+    /// The job's exit status, where you know it
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    exit_status: Option<i64>,
     /// Look for source here, and not in the current folder; repeatable
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     source_root: Vec<PathBuf>,
@@ -51,6 +58,9 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let context = Arc::new(arguments.context()?);
     let mut reading = Reading::new(&arguments.paths, context.formats.clone());
+    if let Some(status) = arguments.exit_status {
+        reading.set_exit_status(status);
+    }
     let mut progress = Progress::new();
     while reading.step(&mut Discard) {
         progress.show(&reading);
@@ -87,7 +97,9 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         .iter()
         .for_each(terminal::complain);
 
-    let fails_check = arguments.check && !report.job.failures.is_empty();
+    let outcome = report.job.outcome;
+    let fails_check = (arguments.check && (outcome.is_bad() || !report.job.failures.is_empty()))
+        || (arguments.check_finished && outcome != Outcome::Finished);
     // The process is about to end, and freeing a big job piece by piece takes a while.
     std::mem::forget(report);
     Ok(trouble.unwrap_or(if fails_check {

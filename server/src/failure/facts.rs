@@ -1,14 +1,51 @@
 //! Takes from a report's lines what they say: processes, signals, codes, positions and roles.
 
 use super::recognise::{Line, Session};
-use super::record::{Findings, PrintedPosition};
+use super::record::Findings;
 use super::reports::readable;
 use super::{Mapping, Signal};
-use crate::format::{Field, Found, Teller};
+use crate::format::{Field, Formats, Found, Teller};
+use crate::model::{PrintedPosition, Sentence};
 
 const LONGEST_PROSE: usize = 1200;
 const MOST_POSITIONS: usize = 64;
 const MOST_MAPPINGS: usize = 1024;
+
+/// Each match of a pattern for positions, and where in the text its search began.
+fn printed_positions<'a>(
+    formats: &'a Formats,
+    text: &'a [u8],
+) -> impl Iterator<Item = (Found, usize)> {
+    formats.positions.iter().flat_map(move |pattern| {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let found = pattern.find(&text[next..]);
+            let found = found.filter(|found| found.whole().end > 0 && next < LONGEST_PROSE)?;
+            let end = next + found.whole().end;
+            Some((found, std::mem::replace(&mut next, end)))
+        })
+    })
+}
+
+/// The source positions in a sentence that no form took.
+pub(crate) fn positions_in<'a>(
+    formats: &'a Formats,
+    sentence: &'a Sentence,
+) -> impl Iterator<Item = PrintedPosition> {
+    let text = sentence.text.as_bytes();
+    printed_positions(formats, text).filter_map(move |(found, start)| {
+        position(&found, &text[start..], (sentence.line, sentence.line))
+    })
+}
+
+fn position(found: &Found, text: &[u8], lines: (u32, u32)) -> Option<PrintedPosition> {
+    Some(PrintedPosition {
+        lines,
+        file: found.text(Field::File, text)?.to_owned(),
+        file_line: found.number(Field::Line, text).filter(|&line| line > 0)?,
+        function: found.text(Field::Function, text).map(str::to_owned),
+    })
+}
 
 impl Session<'_> {
     /// Takes the facts that a pattern captured.
@@ -97,12 +134,7 @@ impl Session<'_> {
                     .start(field)
                     .map(|offset| line.text.line_at(start + offset))
             };
-            let position = PrintedPosition {
-                lines: (line_of(Field::File)?, line_of(Field::Line)?),
-                file: found.text(Field::File, text)?.to_owned(),
-                file_line: found.number(Field::Line, text).filter(|&line| line > 0)?,
-                function: found.text(Field::Function, text).map(str::to_owned),
-            };
+            let position = position(found, text, (line_of(Field::File)?, line_of(Field::Line)?))?;
             let same = |known: &PrintedPosition| {
                 (known.lines.1, known.file_line) == (position.lines.1, position.file_line)
             };
@@ -113,15 +145,8 @@ impl Session<'_> {
             })
         };
         add(found, line.body.start);
-        for pattern in &self.formats.positions {
-            let mut start = 0;
-            while let Some(found) = pattern
-                .find(&line.text.bytes[start..])
-                .filter(|found| found.whole().end > 0 && start < LONGEST_PROSE)
-            {
-                add(&found, start);
-                start += found.whole().end;
-            }
+        for (found, start) in printed_positions(self.formats, line.text.bytes) {
+            add(&found, start);
         }
     }
 
@@ -136,6 +161,7 @@ impl Session<'_> {
         {
             report.role = Some(meaning.role);
             report.timeout |= meaning.timeout;
+            report.is_interrupt = meaning.interrupt;
             report.by_launcher = meaning.by_launcher;
         }
     }

@@ -102,12 +102,6 @@ pub(crate) fn without_clone_mark(function: &str) -> &str {
     &function[..end.unwrap_or(function.len())]
 }
 
-/// True of `libc.so.6`, but not of a program called `heat.solver`.
-pub(crate) fn is_shared_library(file_name: &str) -> bool {
-    let mut after_dots = file_name.split('.').skip(1);
-    after_dots.any(|part| part.split(|it| !is_in_identifier(it)).next() == Some("so"))
-}
-
 fn is_in_identifier(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }

@@ -1,5 +1,7 @@
 //! Lines that are no failure but tell of launches, or of who is who.
 
+use bstr::ByteSlice;
+
 use super::recognise::{Line, Session};
 use crate::format::{Field, Found, NoteMeaning, Teller};
 use crate::writer::{Identity, Listener, MOST_WRITERS, WriterId};
@@ -62,7 +64,11 @@ impl Session<'_> {
                         ..Identity::default()
                     },
                 );
-                self.registry().writer(launcher)
+                // Its errors that no form describes are for the survey to weigh.
+                match line.says.contains_str("error: ") {
+                    true => self.registry().aside(launcher, line.text, line.body),
+                    false => self.registry().writer(launcher),
+                }
             }
             NoteMeaning::LaunchStart | NoteMeaning::LabelsAreTests | NoteMeaning::TasksAreNodes => {
                 self.registry().writer(line.speaker)

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::events::events;
 use super::intern::Interner;
 use super::record::{Epoch, Findings, Trace};
 use super::scope::{Open, Scopes};
@@ -52,9 +53,20 @@ pub(super) struct Line<'a> {
     pub says: &'a [u8],
 }
 
+impl Line<'_> {
+    /// By more than the blank that Fortran puts before every line.
+    pub(super) fn is_indented(&self) -> bool {
+        matches!(
+            self.text.bytes[..self.body.start],
+            [.., b'\t'] | [.., b' ', b' ']
+        )
+    }
+}
+
 impl Recogniser {
-    pub(crate) fn into_findings(mut self) -> Findings {
+    pub(crate) fn into_findings(mut self, formats: &Formats) -> Findings {
         self.findings.registry.finish();
+        self.findings.events = events(formats, std::mem::take(&mut self.findings.reports));
         self.findings
     }
 
@@ -66,6 +78,7 @@ impl Recogniser {
             distinct_reports: std::mem::take(&mut self.distinct_reports),
             ..Self::default()
         };
+        self.findings.registry.journal.end_file();
         self.findings.registry.file = file;
         self.begin_epoch(1);
         self.findings.registry.begin_file(file, named);
@@ -193,7 +206,7 @@ impl Session<'_> {
     pub(super) fn ordinary(&mut self, line: &Line<'_>) -> WriterId {
         if line.says.is_empty() || is_rule(line.says) {
             self.state.scopes.blank_line(line.speaker);
-            return self.registry().writer(line.speaker);
+            return self.registry().aside(line.speaker, line.text, line.body);
         }
         if self.state.scopes.get(line.speaker).is_some() {
             self.state.scopes.ordinary_line(line.speaker);
@@ -201,8 +214,7 @@ impl Session<'_> {
         if line.body.by != Teller::Launcher {
             self.state.process_speaks(line.text.first_line());
         }
-        self.registry()
-            .ordinary(line.speaker, line.text.first_line(), line.says)
+        self.registry().ordinary(line.speaker, line.text, line.body)
     }
 
     fn recognise(&mut self, line: &Line<'_>) -> Option<WriterId> {
@@ -309,9 +321,12 @@ impl Session<'_> {
             Part::Continuation(stack) => self.continuation(stack, form, line, &found, taker),
             Part::Note(note) => Some(self.note(self.formats.notes[note], line, &found)),
         }?;
+        if let Part::Note(_) = form.part {
+            self.state.findings.notes_seen.insert(form.name.clone());
+        }
         if let Some(traces) = &mut self.state.findings.traces {
             traces.push(Trace {
-                lines: line.text.pieces.iter().map(|piece| piece.line).collect(),
+                lines: line.text.lines().collect(),
                 name: form.name.clone(),
                 part: form.part,
                 fields: found

@@ -1,11 +1,12 @@
 //! What reading leaves behind, for `job` to weigh.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use thin_vec::ThinVec;
 
-use super::{Mapping, Runs, Signal, StackFrame};
 use crate::format::{Part, Role};
+use crate::model::{Event, Mapping, PrintedPosition, Runs, Signal, StackFrame, Time};
 use crate::text::{LineNumber, Place};
 use crate::writer::{Identity, RankSet, Registry, WriterId};
 
@@ -16,7 +17,11 @@ pub(crate) const MOST_FRAMES: usize = 10_000;
 #[derive(Clone, Default)]
 pub(crate) struct Findings {
     pub registry: Registry,
-    pub reports: Vec<Report>,
+    pub(super) reports: Vec<Report>,
+    /// The reports become these when reading ends, and keep their indices.
+    pub events: Vec<Event>,
+    /// The names of the notes that were read.
+    pub notes_seen: BTreeSet<Arc<str>>,
     pub stacks: Vec<PrintedStack>,
     pub epochs: Vec<Epoch>,
     pub dropped_reports: u64,
@@ -29,10 +34,11 @@ pub(crate) struct Findings {
 ///
 /// Every rank can have several, so the lists that are mostly empty take one word.
 #[derive(Clone, Default)]
-pub(crate) struct Report {
+pub(super) struct Report {
     pub form: usize,
     pub writer: WriterId,
     pub place: Place,
+    pub time: Option<Time>,
     pub runs: Runs,
     /// Whom a launcher names.
     pub subject: Identity,
@@ -43,6 +49,9 @@ pub(crate) struct Report {
     pub has_words: bool,
     /// The last line of an error stack.
     pub reason: String,
+    pub reason_line: LineNumber,
+    /// The line that it took last, for the details that depend on it.
+    pub last_said: ThinVec<u8>,
     /// The messages of the earlier links in a chain of exceptions.
     pub origins: ThinVec<(LineNumber, String)>,
     pub signal: Option<Signal>,
@@ -50,9 +59,10 @@ pub(crate) struct Report {
     /// What its words say, over what its form does.
     pub role: Option<Role>,
     pub timeout: bool,
+    pub is_interrupt: bool,
     pub by_launcher: bool,
     /// A frame of its stack lies in a launcher's own code.
-    pub(super) is_in_launcher: bool,
+    pub is_in_launcher: bool,
     /// The launcher puts it before its other verdicts.
     pub is_lead: bool,
     pub is_confirmed: bool,
@@ -67,37 +77,12 @@ pub(crate) struct Report {
     pub last_lines_are_shared: bool,
     /// How many ordinary lines its channel had when it began and when it ended.
     pub clock: (u32, u32),
-    pub(super) has_stack: bool,
-    pub(super) is_closed: bool,
-    pub(super) is_resumed: bool,
-    pub(super) details_seen: u64,
-    pub(super) facts_seen: u64,
-    pub(super) prose: ThinVec<u8>,
-}
-
-impl Report {
-    /// Where the log ends before an exception's message, only its frames tell whose it is.
-    pub(crate) fn settle_cut_exception(&mut self) {
-        if self.has_words {
-            return;
-        }
-        self.message.clear();
-        if self.is_in_launcher {
-            (self.by_launcher, self.role) = (true, Some(Role::Consequence));
-        }
-    }
-
-    pub(crate) fn has_details(&self) -> bool {
-        self.details_seen != 0
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct PrintedPosition {
-    pub lines: (LineNumber, LineNumber),
-    pub file: String,
-    pub file_line: u32,
-    pub function: Option<String>,
+    pub has_stack: bool,
+    pub is_closed: bool,
+    pub is_resumed: bool,
+    pub details_seen: u64,
+    pub facts_seen: u64,
+    pub prose: ThinVec<u8>,
 }
 
 #[derive(Clone, Default)]

@@ -4,13 +4,15 @@ use super::Signal;
 use super::recognise::{Line, Session};
 use super::record::{MOST_DISTINCT_REPORTS, MOST_REPORTS, Report};
 use super::scope::Open;
-use crate::format::{Field, Found, LineForm, Role, Teller};
+use crate::format::{Field, Found, LineForm, Pattern, Teller};
 use crate::mask;
 use crate::text::Place;
 use crate::writer::{Identity, Listener, SpeakerId, WriterId};
 
 const LONGEST_MESSAGE: usize = 700;
 const MOST_ORIGINS: usize = 8;
+/// The survey gets the lines around so many reports, however far from the end they stand.
+const MOST_SURROUNDINGS_KEPT: usize = 200;
 
 /// The text on one line with single blanks, and no longer than is worth reading.
 pub(super) fn readable(text: &[u8]) -> String {
@@ -141,7 +143,12 @@ impl Session<'_> {
             Some(Open::Report(index)) => {
                 let report = &self.state.findings.reports[index];
                 Some(index).filter(|_| {
-                    report.details_seen & bit == 0 && !(form.spec.ends_stack && report.has_words)
+                    let follows =
+                        |after: &Pattern| report.has_words && after.is_match(&report.last_said);
+                    report.details_seen & bit == 0
+                        && !(form.spec.ends_stack && report.has_words)
+                        && form.after.as_ref().is_none_or(follows)
+                        && (!form.spec.indented || line.is_indented())
                 })
             }
             _ if form.spec.loose.is_some() => None,
@@ -155,7 +162,7 @@ impl Session<'_> {
             let signal = || found.text(Field::Signal, line.says).and_then(Signal::parse);
             !(failure_form.spec.unreliable
                 && self.state.findings.reports[index].signal == Some(Signal::KILL)
-                && signal().map(Signal::role) == Some(Role::Cause))
+                && signal().is_some_and(Signal::is_crash))
         });
         let index = index.or_else(|| {
             (!form.spec.triggers.is_empty())
@@ -169,6 +176,9 @@ impl Session<'_> {
                 .iter()
                 .any(|&field| found.has(field));
         report.is_resumed = form.spec.resumes;
+        if let Some(words) = found.bytes(Field::Inner, line.says).map(readable) {
+            report.origins.insert(0, (line.text.first_line(), words));
+        }
         if let Some(words) = found.bytes(Field::Message, line.says).map(readable) {
             if !std::mem::replace(&mut report.has_words, true) {
                 (report.message, report.message_line) = (words, line.text.first_line());
@@ -186,8 +196,9 @@ impl Session<'_> {
         self.absorb(index, found, line.says);
         if form.spec.loose.is_none()
             || form.spec.confirms
-            || found.has(Field::Message)
-            || found.has(Field::File)
+            || [Field::Message, Field::Inner, Field::File]
+                .iter()
+                .any(|&it| found.has(it))
         {
             self.interpret(index, line, found);
         }
@@ -264,6 +275,9 @@ impl Session<'_> {
             epoch.ends_launch |= spec.ends_launch;
         }
         let registry = &mut self.state.findings.registry;
+        if self.state.findings.reports.len() < MOST_SURROUNDINGS_KEPT {
+            registry.journal.keep_around(number);
+        }
         let writer = registry.fresh_writer(speaker);
         if is_launchers {
             registry.learn(
@@ -286,6 +300,7 @@ impl Session<'_> {
                 file: registry.file,
                 line: number,
             },
+            time: line.text.time(),
             message_line: number,
             last_lines: quoted
                 .filter(|_| spec.by != Teller::Launcher)
@@ -314,9 +329,12 @@ impl Session<'_> {
     }
 
     fn take_line(&mut self, index: usize, line: &Line<'_>, is_loose: bool) -> WriterId {
-        self.state.findings.reports[index]
-            .runs
-            .add(line.text, self.state.previous);
+        let report = &mut self.state.findings.reports[index];
+        report.runs.add(line.text.lines(), self.state.previous);
+        if self.formats.failures[report.form].has_dependent_details {
+            let end = line.says.len().saturating_sub(LONGEST_MESSAGE);
+            report.last_said = line.says[end..].into();
+        }
         self.keep_active(index, line, is_loose)
     }
 

@@ -2,7 +2,7 @@
 
 use super::StackFrame;
 use super::recognise::{Line, Session};
-use super::record::{MOST_FRAMES, MOST_REPORTS, PrintedStack};
+use super::record::{MOST_FRAMES, MOST_REPORTS, PrintedStack, Report};
 use super::reports::readable;
 use super::scope::{Entry, Open};
 use crate::format::{Field, Found, LineForm, Order, Teller};
@@ -30,7 +30,7 @@ impl Session<'_> {
         if let Some(report) = report {
             self.state.findings.reports[report]
                 .runs
-                .add(line.text, self.state.previous);
+                .add(line.text.lines(), self.state.previous);
             if found.has(Field::File) {
                 self.interpret(report, line, found);
             }
@@ -267,7 +267,7 @@ impl Session<'_> {
         let mut announcing = reports
             .clone()
             .filter(|(_, report, _)| formats.failures[report.form].stacks.contains(&form));
-        let awaiting = |&(index, report, _): &(usize, &super::Report, u32)| {
+        let awaiting = |&(index, report, _): &(usize, &Report, u32)| {
             !report.has_stack
                 || self.open_stacks(speaker).any(|(stack, _)| {
                     findings.stacks[stack].report == Some(index)
@@ -317,14 +317,15 @@ impl Session<'_> {
             .report
             .zip(found.bytes(Field::Reason, line.says))
         {
-            self.state.findings.reports[report].reason = readable(reason);
+            let stored = &mut self.state.findings.reports[report];
+            (stored.reason, stored.reason_line) = (readable(reason), line.text.first_line());
             self.weigh_words(report, reason);
         }
     }
 
     fn take_stack_line(&mut self, index: usize, line: &Line<'_>, is_loose: bool) -> WriterId {
         let stack = &mut self.state.findings.stacks[index];
-        stack.runs.add(line.text, self.state.previous);
+        stack.runs.add(line.text.lines(), self.state.previous);
         let (writer, report) = (stack.writer, stack.report);
         if self.formats.stacks[stack.form].spec.like_label {
             self.state.label_like_until = line.text.last_line().saturating_add(LABEL_LIKE_LINES);

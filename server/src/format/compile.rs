@@ -163,12 +163,14 @@ impl Compiler {
         }
         known("stack", &self.stack_names, spec.opens.iter())?;
         let pattern = self.pattern(&spec.pattern)?;
+        let after = spec.after.as_ref().map(|it| self.pattern(it)).transpose()?;
         self.lines.push((
             fallback,
             LineForm {
                 name: name.clone(),
                 part,
                 pattern,
+                after,
                 spec,
                 opens: None,
             },
@@ -222,7 +224,12 @@ impl Compiler {
                 .try_for_each(|template| tree.add(template, index))
         };
         let outcome = std::iter::once(all).chain(some).try_for_each(add_to);
-        self.formats.prefixes.push(PrefixForm { spec, templates });
+        let has_time = spec.templates.iter().any(|it| it.contains("time}"));
+        self.formats.prefixes.push(PrefixForm {
+            spec,
+            templates,
+            has_time,
+        });
         outcome
     }
 
@@ -277,6 +284,7 @@ impl Compiler {
             title,
             spec,
             details: Vec::new(),
+            has_dependent_details: false,
             facts,
             stacks: Vec::new(),
         });
@@ -344,14 +352,21 @@ impl Compiler {
     }
 
     fn meaning(&mut self, spec: MeaningSpec) -> Outcome {
-        let pattern = self.pattern(&spec.pattern)?;
-        let by_launcher = spec.by == Teller::Launcher;
-        self.formats.meanings.push(Meaning {
-            pattern,
-            role: spec.role,
-            timeout: spec.timeout,
-            by_launcher,
-        });
+        if spec.role.is_none() && !spec.wrapper {
+            return Err("the meaning has neither a `role` nor `wrapper = true`".into());
+        }
+        if spec.wrapper {
+            self.formats.wrappers.push(self.pattern(&spec.pattern)?);
+        }
+        if let Some(role) = spec.role {
+            self.formats.meanings.push(Meaning {
+                pattern: self.pattern(&spec.pattern)?,
+                role,
+                timeout: spec.timeout,
+                interrupt: spec.interrupt,
+                by_launcher: spec.by == Teller::Launcher,
+            });
+        }
         Ok(())
     }
 
@@ -415,6 +430,7 @@ impl Compiler {
                 .iter()
                 .position(|failure| Some(&*failure.name) == implied);
         }
+        formats.triggers.add_alarms();
         self.lines.sort_by_key(|(fallback, _)| *fallback);
         for (index, (_, mut line)) in self.lines.into_iter().enumerate() {
             line.opens = line.spec.opens.as_ref().and_then(stack_named);
@@ -423,7 +439,10 @@ impl Compiler {
                 _ = formats.triggers.add(trigger, index);
             }
             match line.part {
-                Part::Detail(failure) => formats.failures[failure].details.push(index),
+                Part::Detail(failure) => {
+                    formats.failures[failure].details.push(index);
+                    formats.failures[failure].has_dependent_details |= line.after.is_some();
+                }
                 Part::Frame(stack) | Part::Continuation(stack) => {
                     formats.stacks[stack].lines.push(index)
                 }

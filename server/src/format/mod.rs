@@ -18,6 +18,7 @@ pub(crate) use spec::{
     PrefixSpec, Role, StackSpec, Teller,
 };
 pub(crate) use template::{Slots, Templates};
+pub(crate) use token::is_source_extension;
 pub(crate) use trigger::Triggers;
 
 /// Every known prefix, failure message and frame form. Users' entries come before built-in ones.
@@ -39,6 +40,8 @@ pub(crate) struct Formats {
     pub lines: Vec<LineForm>,
     pub triggers: Triggers,
     pub meanings: Vec<Meaning>,
+    /// Messages that pass on a failure which is told elsewhere.
+    pub wrappers: Vec<Pattern>,
     pub frame_kinds: Vec<FrameRule>,
     pub positions: Vec<Pattern>,
     pub file_names: Vec<Pattern>,
@@ -51,6 +54,7 @@ pub(crate) struct PrefixForm {
     pub spec: PrefixSpec,
     /// Its own templates alone, to find it again in mid-line.
     pub templates: Templates,
+    pub has_time: bool,
 }
 
 pub(crate) struct FailureForm {
@@ -58,6 +62,8 @@ pub(crate) struct FailureForm {
     pub title: Arc<str>,
     pub spec: FailureSpec,
     pub details: Vec<usize>,
+    /// Some detail depends on the line before it.
+    pub has_dependent_details: bool,
     /// Matched against the failure's lines joined into one.
     pub facts: Vec<Pattern>,
     pub stacks: Vec<usize>,
@@ -75,6 +81,7 @@ pub(crate) struct LineForm {
     pub name: Arc<str>,
     pub part: Part,
     pub pattern: Pattern,
+    pub after: Option<Pattern>,
     pub spec: LineSpec,
     /// The form of the stack that follows.
     pub opens: Option<usize>,
@@ -96,6 +103,7 @@ pub(crate) struct Meaning {
     pub pattern: Pattern,
     pub role: Role,
     pub timeout: bool,
+    pub interrupt: bool,
     pub by_launcher: bool,
 }
 

@@ -11,6 +11,7 @@ const COMPILED_SIZE_LIMIT: usize = 4 << 20;
 pub(crate) enum Field {
     Message,
     Reason,
+    Inner,
     Signal,
     Exit,
     Status,
@@ -43,9 +44,10 @@ pub(crate) enum Field {
     Source,
 }
 
-const FIELDS: [(&str, Field); 32] = [
+const FIELDS: [(&str, Field); 33] = [
     ("message", Field::Message),
     ("reason", Field::Reason),
+    ("inner", Field::Inner),
     ("signal", Field::Signal),
     ("exit", Field::Exit),
     ("status", Field::Status),
@@ -90,7 +92,7 @@ struct Compiled {
 }
 
 /// Where a pattern's fields lie in the text that it matched.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Found {
     whole: (u32, u32),
     fields: [(u32, u32); FIELDS.len()],
@@ -163,6 +165,15 @@ impl Pattern {
 }
 
 /// A group's name may end in a digit, so that alternatives can capture the same field.
+impl Default for Found {
+    fn default() -> Self {
+        Self {
+            whole: (0, 0),
+            fields: [(0, 0); FIELDS.len()],
+        }
+    }
+}
+
 fn field_named(group: &str) -> Result<Field, String> {
     let name = group.trim_end_matches(|character: char| character.is_ascii_digit());
     let known = FIELDS

@@ -129,6 +129,8 @@ pub(crate) struct FailureSpec {
     pub timeout: bool,
     /// Where it gives no rank, it may name the wrong process.
     pub unreliable: bool,
+    /// It names only the first process to exit, so the words before it may be any process's.
+    pub first_to_exit: bool,
     /// It is tried after all other forms.
     pub fallback: bool,
     /// Its lines start like a rank's label.
@@ -194,6 +196,10 @@ pub(crate) struct LineSpec {
     pub loose: Option<u32>,
     /// Its message goes on with the sentence of the line before.
     pub wraps: bool,
+    /// A loose detail that only follows a message, and a line that fits this pattern.
+    pub after: Option<String>,
+    /// A loose detail that must be indented.
+    pub indented: bool,
     /// A loose line may follow a blank one.
     pub spaced: bool,
     pub repeats: bool,
@@ -244,9 +250,15 @@ pub(crate) enum NoteMeaning {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct MeaningSpec {
     pub pattern: String,
-    pub role: Role,
+    pub role: Option<Role>,
+    /// The words pass on a failure that is told elsewhere.
+    #[serde(default)]
+    pub wrapper: bool,
     #[serde(default)]
     pub timeout: bool,
+    /// The process was told to stop.
+    #[serde(default)]
+    pub interrupt: bool,
     #[serde(default)]
     pub by: Teller,
 }

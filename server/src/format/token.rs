@@ -279,8 +279,10 @@ fn is_node(name: &[u8]) -> bool {
         return name.iter().all(|byte| b"0123456789.".contains(byte))
             && name.split(|&byte| byte == b'.').count() == 4;
     }
-    memchr::memrchr(b'.', name).is_none_or(|dot| {
-        let is_its = |known: &&str| name[dot + 1..].eq_ignore_ascii_case(known.as_bytes());
-        !SOURCE_EXTENSIONS.iter().any(is_its)
-    })
+    memchr::memrchr(b'.', name).is_none_or(|dot| !is_source_extension(&name[dot + 1..]))
+}
+
+pub(crate) fn is_source_extension(extension: &[u8]) -> bool {
+    let is_it = |known: &&str| extension.eq_ignore_ascii_case(known.as_bytes());
+    SOURCE_EXTENSIONS.iter().any(is_it)
 }

@@ -7,12 +7,15 @@
 use rustc_hash::FxHashMap;
 
 use super::anchored::Anchored;
-use crate::text::Window;
+use crate::text::{Mark, Window};
 
 const BLOCK: usize = 4;
 /// Of each trigger, so many bytes are sought.
 const SPAN: usize = 2 * BLOCK - 1;
 const FILTER_BITS: u32 = 17;
+const ALARMS: &str = include_str!("../../../grammars/survey/alarms.txt");
+/// Stands for a form, where the trigger is an alarming word.
+const ALARM: usize = usize::MAX;
 
 #[derive(Default)]
 pub(crate) struct Triggers {
@@ -120,13 +123,32 @@ impl Triggers {
         Ok(())
     }
 
-    /// Marks the lines that hold a trigger which can stand anywhere in a line.
+    /// The survey's words are sought in the same pass, so that they cost next to nothing.
+    pub(super) fn add_alarms(&mut self) {
+        let lines = ALARMS.lines().filter(|line| !line.starts_with('#'));
+        for alarm in lines
+            .flat_map(|line| line.split('|'))
+            .filter(|it| it.len() >= SPAN)
+        {
+            // Only an empty trigger fails.
+            _ = self.add(alarm, ALARM);
+        }
+    }
+
+    /// Marks the lines that hold an alarming word, or a trigger which can stand anywhere in a line.
     ///
     /// One pass over them all is faster than one for each, and can run ahead on another thread.
     pub(crate) fn mark(&self, window: &mut Window) {
         window.mark(|text, found| {
-            self.search_within(text, |place, _| {
-                found(place);
+            self.search_within(text, |place, form| {
+                found(
+                    place,
+                    if form == ALARM {
+                        Mark::Alarm
+                    } else {
+                        Mark::Trigger
+                    },
+                );
                 false
             });
         });
@@ -137,12 +159,14 @@ impl Triggers {
     /// `is_marked` is false only for a part of a line that `mark` passed over.
     #[inline(always)]
     pub(crate) fn any(&self, line: &[u8], is_marked: bool) -> bool {
-        self.search_ends(line, |_| true) || (is_marked && self.search_within(line, |_, _| true))
+        self.search_ends(line, |_| true)
+            || (is_marked && self.search_within(line, |_, form| form != ALARM))
     }
 
     /// Whether the line has the trigger of a form that is wanted.
     pub(crate) fn leads_to(&self, line: &[u8], is_wanted: impl Fn(usize) -> bool) -> bool {
-        self.search_ends(line, &is_wanted) || self.search_within(line, |_, form| is_wanted(form))
+        self.search_ends(line, &is_wanted)
+            || self.search_within(line, |_, form| form != ALARM && is_wanted(form))
     }
 
     /// The forms whose trigger is on the line, in the order in which to try them.
@@ -155,7 +179,7 @@ impl Triggers {
             false
         };
         self.search_ends(line, &mut add);
-        self.search_within(line, |_, form| add(form));
+        self.search_within(line, |_, form| form != ALARM && add(form));
         forms.sort_unstable();
     }
 

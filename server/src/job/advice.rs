@@ -1,32 +1,83 @@
-//! What to rerun with, where the first cause has no stack or no rank.
+//! What to rerun with, where the first cause has no stack or no rank. `grammars/advice.toml` has the words.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
 
 use super::case::{Case, Evidence};
-use super::{Job, OwnerKind, Role};
-use crate::failure::Signal;
+use crate::model::{Job, Outcome, OwnerKind, Role, Signal};
+
+/// A test shows that the file holds no error.
+static ADVICE: LazyLock<Vec<Advice>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct File {
+        advice: Vec<Advice>,
+    }
+    let file = toml::from_str::<File>(include_str!("../../../grammars/advice.toml"));
+    file.map(|file| file.advice).unwrap_or_default()
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Advice {
+    lacks: Lack,
+    #[serde(default)]
+    forms: Vec<String>,
+    text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Lack {
+    WaitingPlaces,
+    Killer,
+    Stack,
+    Rank,
+    End,
+}
 
 pub(super) fn advice(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Vec<String> {
-    let Some(first) = &job.first_cause else {
-        return Vec::new();
+    let events = evidence.findings.events.iter().filter(|it| it.is_failure());
+    let seen: BTreeSet<&str> = (events.map(|event| &*event.form.name))
+        .chain(job.stacks.iter().map(|stack| &*stack.form))
+        .chain(evidence.findings.notes_seen.iter().map(|note| &**note))
+        .collect();
+    let is_seen = |start: &String| seen.iter().any(|name| name.starts_with(start));
+    let advice = |lack| {
+        let mut all = ADVICE.iter().filter(|advice| advice.lacks == lack);
+        let fitting = all.find(|it| it.forms.is_empty() || it.forms.iter().any(is_seen));
+        fitting.map(|advice| advice.text.clone())
     };
-    let (case, group) = (
-        &cases[first.failure],
-        &job.groups[job.failures[first.failure].group],
-    );
-    let mentions = |start: &str| {
-        (0..evidence.findings.reports.len())
-            .any(|report| evidence.form(report).name.starts_with(start))
+    lacks(evidence, cases, job)
+        .into_iter()
+        .filter_map(advice)
+        .collect()
+}
+
+fn lacks(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Vec<Lack> {
+    let Some(first) = job
+        .first_cause
+        .as_ref()
+        .filter(|_| job.outcome != Outcome::Finished)
+    else {
+        let just_stops = job.outcome == Outcome::Unknown
+            && job.ending.last_line.is_some()
+            && job.ending.other_file.is_none();
+        return Vec::from_iter(just_stops.then_some(Lack::End));
     };
-    let is_timeout = evidence.is_timeout(case);
+    let case = &cases[first.failure];
+    let group = &job.groups[job.failures[first.failure].group];
     let signal = evidence.likely_signal(case);
-    let mut advice = Vec::new();
-    if is_timeout && job.hang.as_ref().is_none_or(|hang| hang.calls.is_empty()) {
-        advice.push("To see where each rank waits, dump the stacks while the job hangs: `gdb -batch -p PID -ex bt`, `eu-stack -p PID` or `py-spy dump -p PID`.");
-    } else if signal == Some(Signal::KILL) && case.role != Role::Consequence {
-        advice.push("To check for a lack of memory, see `sacct -j JOB -o State,MaxRSS` or `dmesg` on that node.");
+    let mut lacks = Vec::new();
+    if evidence.is_timeout(case) && job.hang.as_ref().is_none_or(|hang| hang.calls.is_empty()) {
+        lacks.push(Lack::WaitingPlaces);
+    } else if signal == Some(Signal::KILL) && case.role() != Role::Consequence {
+        lacks.push(Lack::Killer);
     } else if group.stacks.is_empty()
-        && signal.is_some_and(|signal| signal.role() == Role::Cause || signal == Signal::ABORT)
+        && signal.is_some_and(|it| it.is_crash() || it == Signal::ABORT)
     {
-        advice.push("For a stack, build with `-g` and rerun each rank under `gdb -batch -ex run -ex bt --args`, or with `PYTHONFAULTHANDLER=1` for Python.");
+        lacks.push(Lack::Stack);
     }
     let is_a_process =
         !case.hearsay && !matches!(case.owner.kind, OwnerKind::Daemon | OwnerKind::Launcher);
@@ -34,17 +85,29 @@ pub(super) fn advice(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Vec<S
         && case.owner.rank.is_none()
         && job.launches[case.owner.launch].ranks.len() <= group.ranks.len().max(1)
     {
-        advice.push(if mentions("slurm") || mentions("srun") {
-            "To see which rank wrote each line, rerun with `srun --label`."
-        } else if mentions("torchrun") {
-            "To see which rank wrote each line, rerun with `torchrun --tee 3`."
-        } else if mentions("ompi") {
-            "To see which rank wrote each line, rerun with `mpirun --tag-output` (Open MPI 5: `--output tag`)."
-        } else if mentions("hydra") || mentions("mpich") {
-            "To see which rank wrote each line, rerun with `mpiexec -prepend-rank`."
-        } else {
-            "To see which rank wrote each line, rerun with `srun --label`, `mpirun --tag-output` or `mpiexec -prepend-rank`."
-        });
+        lacks.push(Lack::Rank);
     }
-    advice.into_iter().map(str::to_owned).collect()
+    lacks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn there_is_advice_for_every_lack_in_any_log() {
+        for lack in [
+            Lack::WaitingPlaces,
+            Lack::Killer,
+            Lack::Stack,
+            Lack::Rank,
+            Lack::End,
+        ] {
+            assert!(
+                ADVICE
+                    .iter()
+                    .any(|it| it.lacks == lack && it.forms.is_empty())
+            );
+        }
+    }
 }

@@ -7,79 +7,140 @@ use rustc_hash::FxHashMap;
 
 use super::case::{Case, Evidence};
 use super::identity::Identities;
+use super::judge::{self, End, Judge};
 use super::merge::Process;
 use super::stacks::Shapes;
-use super::{Failure, Job, Launch, LogFile, Message, OwnerKind, Position, Stack};
-use super::{advice, cause, groups, hang, last_lines, launches, merge, spans, survival, verdicts};
-use crate::failure::{
-    Findings, MOST_DISTINCT_REPORTS, MOST_FRAMES, MOST_REPORTS, PrintedStack, Runs, Signal,
+use super::{
+    advice, groups, guesses, hang, last_lines, launches, merge, spans, survival, verdicts,
 };
+use crate::failure::{Findings, MOST_DISTINCT_REPORTS, MOST_FRAMES, MOST_REPORTS, PrintedStack};
 use crate::format::{Formats, Teller};
+use crate::model::{
+    Failure, Job, Kind, Launch, Message, Origin, Outcome, Owner, OwnerKind, Position, RankSet,
+    Role, Runs, Signal, Stack,
+};
+use crate::survey::{self, Survey};
 use crate::text::{FileId, Place, Span};
-use crate::writer::{MOST_WRITERS, RankSet};
+use crate::writer::MOST_WRITERS;
 
+/// A stack that no form announces belongs to a guess that ends within so many lines before it.
+const LINES_BEFORE_A_STACK: u32 = 12;
 const MOST_MESSAGES: usize = 12;
 
-pub(super) fn assemble(
-    formats: &Formats,
-    mut findings: Findings,
-    files: Vec<LogFile>,
-    mut notices: Vec<String>,
-) -> Job {
-    notices.extend(limits_passed(&findings));
-    for report in &mut findings.reports {
-        if formats.failures[report.form].spec.exception {
-            report.settle_cut_exception();
-        }
-    }
-    let mut printed = std::mem::take(&mut findings.stacks);
+/// `job` holds what is known apart from the findings: its files, notices and exit status.
+pub(super) fn assemble(formats: &Formats, mut findings: Findings, mut job: Job) -> Job {
+    job.notices.extend(limits_passed(&findings));
+    let Findings { stacks, events, .. } = &mut findings;
+    stacks.retain(|stack| {
+        let is_harmless = |event: usize| events[event].kind == Kind::Harmless;
+        !stack.frames.is_empty() && !stack.report.is_some_and(is_harmless)
+    });
+    let mut identities = identify(formats, &findings);
+    let (mut cases, surveys) = find_cases(formats, &mut findings, &mut identities, &mut job);
+    let printed = std::mem::take(&mut findings.stacks);
+
     let evidence = Evidence {
-        formats,
         findings: &findings,
     };
-    printed.retain(|stack| {
-        !stack.frames.is_empty()
-            && stack
-                .report
-                .is_none_or(|report| !evidence.spec(report).harmless)
-    });
-    let mut identities = identify(evidence, &printed);
-
-    let mut cases = merge::own_cases(evidence, &mut identities);
-    survival::weigh(evidence, &identities, &mut cases);
-    let echoes = verdicts::add_verdicts(evidence, &mut identities, &mut cases);
-    cases.sort_by_key(|case| case.place);
-    cause::settle_roles(evidence, &mut cases);
-    verdicts::add_echoes(evidence, &mut cases, echoes);
     cases.sort_by_key(|case| case.place);
     share_owners(evidence, &cases, &mut identities);
     identities.settle();
-
-    let mut job = Job {
-        files,
-        notices,
-        ..Job::default()
-    };
     job.failures = cases.iter().map(|case| failure(evidence, case)).collect();
     last_lines::quote(evidence, &identities, &cases, &mut job);
     findings.registry.forget_speakers();
+
     let evidence = Evidence {
-        formats,
         findings: &findings,
     };
     job.positions = positions(evidence, &cases);
-    let stack_lines = add_stacks(evidence, &cases, &identities, printed, &mut job);
+    let stack_lines = add_stacks(formats, evidence, &cases, &identities, printed, &mut job);
     job.launches = list_launches(&identities, &job);
     job.owners = identities.owners;
-
-    let first_cause = cause::first_cause(evidence, &cases, &job.failures);
-    groups::group(evidence, &cases, first_cause, &mut job);
-    job.first_cause =
-        first_cause.map(|chosen| cause::explain_choice(evidence, &cases, &job.failures, chosen));
-    job.hang = hang::hang(evidence, &cases, &job);
+    pass_judgement(evidence, &cases, &surveys, &mut job);
     job.advice = advice::advice(evidence, &cases, &job);
     spans::add(findings, cases, stack_lines, &mut job);
     job
+}
+
+/// Joins the forms' events into cases, and adds the survey's guesses.
+fn find_cases(
+    formats: &Formats,
+    findings: &mut Findings,
+    identities: &mut Identities,
+    job: &mut Job,
+) -> (Vec<Case>, Vec<Survey>) {
+    let evidence = Evidence { findings };
+    let mut cases = merge::own_cases(evidence, identities);
+    survival::weigh(evidence, identities, &mut cases);
+    let echoes = verdicts::add_verdicts(evidence, identities, &mut cases);
+    cases.sort_by_key(|case| case.place);
+    judge::settle_roles(evidence, &mut cases);
+    verdicts::add_echoes(evidence, &mut cases, echoes);
+    cases.sort_by_key(|case| case.place);
+
+    let mut noted = findings.registry.take_noted();
+    if cases.is_empty() && identities.owners.iter().all(|it| it.rank.is_none()) {
+        let other_file = &mut job.ending.other_file;
+        *other_file = other_file.take().or_else(|| survey::other_file(&noted));
+        noted.retain(|_| other_file.is_none());
+    } else {
+        job.ending.other_file = None;
+    }
+    let launches = identities.launches.len();
+    let mut surveys = survey::survey(noted, findings, &identities.owners, launches);
+    let has_failed = job.ending.exit_status.is_some_and(|status| status != 0);
+    let dead = has_failed.then(|| last_launch(&surveys));
+    guesses::add(
+        formats,
+        findings,
+        identities,
+        &mut surveys,
+        dead,
+        &mut cases,
+    );
+    if cases.iter().any(|case| case.guess.is_some()) {
+        cases.sort_by_key(|case| case.place);
+        judge::settle_roles(Evidence { findings }, &mut cases);
+    }
+    (cases, surveys)
+}
+
+/// The one with which the log ends.
+fn last_launch(surveys: &[Survey]) -> usize {
+    let last_line = |&launch: &usize| surveys[launch].last_line.as_ref().map(|it| it.place);
+    (0..surveys.len()).max_by_key(last_line).unwrap_or(0)
+}
+
+/// Fills in the groups, the hang, the first causes and the outcomes.
+fn pass_judgement(evidence: Evidence<'_>, cases: &[Case], surveys: &[Survey], job: &mut Job) {
+    let judge = Judge::new(evidence, cases);
+    let first = judge.first_cause(None);
+    groups::group(evidence, cases, first, job);
+    let group_of = |failure: usize| job.failures[failure].group;
+    let explained = first.and_then(|it| judge.explain(it, cases[it].owner.launch, group_of));
+    if let Some((cause, suspects)) = explained {
+        (job.first_cause, job.suspects) = (Some(cause), suspects);
+    }
+    let hang = hang::hang(evidence, cases, job);
+    let last = last_launch(surveys);
+    for (index, (launch, survey)) in job.launches.iter_mut().zip(surveys).enumerate() {
+        let end = End {
+            normal_end: survey.normal_end.as_ref(),
+            exit_status: job.ending.exit_status.filter(|_| index == last),
+            hang: hang.as_ref().filter(|it| it.0 == index).map(|it| &it.1),
+        };
+        launch.outcome = judge.outcome(index, &end);
+        launch.first_cause = judge.first_cause(Some(index));
+    }
+    job.hang = hang.map(|(_, hang)| hang);
+    // A script's earlier launches need not say that they ended, since it went on.
+    let outcomes = job.launches.iter().map(|launch| launch.outcome);
+    let of_last = job.launches.get(last).map(|launch| launch.outcome);
+    job.outcome = (outcomes.filter(|it| it.is_bad()).min().or(of_last)).unwrap_or_default();
+    if let Some(survey) = surveys.get(last) {
+        job.ending.last_line = survey.last_line.clone();
+        job.ending.normal_end = survey.normal_end.clone();
+    }
 }
 
 fn limits_passed(findings: &Findings) -> impl Iterator<Item = String> {
@@ -92,8 +153,8 @@ fn limits_passed(findings: &Findings) -> impl Iterator<Item = String> {
     notices.into_iter().flatten()
 }
 
-fn identify(evidence: Evidence<'_>, stacks: &[PrintedStack]) -> Identities {
-    let Evidence { formats, findings } = evidence;
+fn identify(formats: &Formats, findings: &Findings) -> Identities {
+    let (evidence, stacks) = (Evidence { findings }, &findings.stacks);
     let mut is_used: Vec<bool> = findings
         .registry
         .writers
@@ -101,9 +162,9 @@ fn identify(evidence: Evidence<'_>, stacks: &[PrintedStack]) -> Identities {
         .map(|writer| writer.activity.lines > 0)
         .collect();
     for writer in findings
-        .reports
+        .events
         .iter()
-        .map(|report| report.writer)
+        .map(|event| event.writer)
         .chain(stacks.iter().map(|stack| stack.writer))
     {
         is_used[writer.0 as usize] = true;
@@ -115,13 +176,11 @@ fn identify(evidence: Evidence<'_>, stacks: &[PrintedStack]) -> Identities {
         &is_used,
     );
     identities.record_ties(findings);
-    let is_tie = |&report: &usize| {
-        evidence.counts(report)
-            && evidence.spec(report).by == Teller::Launcher
-            && !evidence.is_unreliable(report)
+    let is_tie = |&event: &usize| {
+        evidence.form(event).by == Teller::Launcher && !evidence.is_unreliable(event)
     };
-    for report in (0..findings.reports.len()).filter(is_tie) {
-        let subject = verdicts::subject(evidence, &mut identities, report);
+    for event in evidence.failures(true).filter(is_tie) {
+        let subject = verdicts::subject(evidence, &mut identities, event);
         identities.record_hearsay(&subject);
     }
     identities.complete_all();
@@ -132,8 +191,10 @@ fn identify(evidence: Evidence<'_>, stacks: &[PrintedStack]) -> Identities {
 fn share_owners(evidence: Evidence<'_>, cases: &[Case], identities: &mut Identities) {
     for case in cases.iter().filter(|case| !case.hearsay) {
         identities.record(&case.owner);
-        for &report in &case.reports {
-            let owner = &mut identities.owners[evidence.report(report).writer.0 as usize];
+        // A guess has no writer of its own, and its rank does not hold for the lines around it.
+        for &event in (case.events.iter()).filter(|&&it| evidence.event(it).origin == Origin::Form)
+        {
+            let owner = &mut identities.owners[evidence.event(event).writer.0 as usize];
             if owner.kind != OwnerKind::Launcher && !evidence.findings.registry.is_full() {
                 owner.learn(&case.owner);
             }
@@ -143,48 +204,27 @@ fn share_owners(evidence: Evidence<'_>, cases: &[Case], identities: &mut Identit
 }
 
 fn failure(evidence: Evidence<'_>, case: &Case) -> Failure {
-    let mut reports = [&case.reports[..], &case.verdicts].concat();
-    reports.sort_by_key(|&report| {
-        let is_further_verdict = !case.hearsay && evidence.is_verdict(report);
-        (
-            is_further_verdict,
-            evidence.spec(report).generic,
-            evidence.spec(report).survivable,
-        )
-    });
+    let sentences = evidence.sentences(case);
     let mut messages: Vec<Message> = Vec::new();
-    for index in reports {
-        let (report, form) = (evidence.report(index), evidence.form(index));
-        let text = match (&*report.message, &*report.reason) {
-            ("", "") => form.title.to_string(),
-            (words, reason) if words.ends_with(reason) => words.to_owned(),
-            ("", reason) => reason.to_owned(),
-            (words, reason) => format!("{words}: {reason}"),
-        };
-        for (line, text) in report
-            .origins
-            .iter()
-            .cloned()
-            .chain([(report.message_line, text)])
-        {
-            if messages.len() < MOST_MESSAGES && messages.iter().all(|known| known.text != text) {
-                let place = Place {
-                    line,
-                    ..report.place
-                };
-                messages.push(Message {
-                    place,
-                    form: form.name.clone(),
-                    title: form.title.clone(),
-                    text,
-                    generic: evidence.is_generic(index),
-                });
-            }
+    for (event, sentence) in &sentences {
+        if messages.len() < MOST_MESSAGES && messages.iter().all(|it| it.text != sentence.text) {
+            messages.push(Message {
+                place: Place {
+                    line: sentence.line,
+                    ..event.at.place
+                },
+                form: event.form.name.clone(),
+                title: event.form.title.clone(),
+                text: sentence.text.clone(),
+                generic: event.is_generic,
+            });
         }
     }
     messages.shrink_to_fit();
     Failure {
         place: case.place,
+        time: case.all_events().find_map(|it| evidence.event(it).at.time),
+        origin: sentences.first().map(|it| it.0.origin).unwrap_or_default(),
         spans: Vec::new(),
         owner: case.owner.clone(),
         ranks: case
@@ -193,7 +233,7 @@ fn failure(evidence: Evidence<'_>, case: &Case) -> Failure {
             .unwrap_or_else(|| case.owner.rank.into_iter().collect()),
         signal: case.signal.map(Signal::name),
         messages,
-        role: case.role,
+        role: case.role(),
         hearsay: case.hearsay,
         stacks: Vec::new(),
         group: 0,
@@ -205,10 +245,10 @@ fn failure(evidence: Evidence<'_>, case: &Case) -> Failure {
 fn positions(evidence: Evidence<'_>, cases: &[Case]) -> Vec<Position> {
     let mut positions = Vec::new();
     for (index, case) in cases.iter().enumerate() {
-        for report in case.reports.iter().map(|&report| evidence.report(report)) {
-            positions.extend(report.positions.iter().map(|printed| Position {
+        for event in case.events.iter().map(|&event| evidence.event(event)) {
+            positions.extend(event.positions.iter().map(|printed| Position {
                 span: Span {
-                    file: report.place.file,
+                    file: event.at.place.file,
                     first: printed.lines.0.min(printed.lines.1),
                     last: printed.lines.0.max(printed.lines.1),
                 },
@@ -225,16 +265,17 @@ fn positions(evidence: Evidence<'_>, cases: &[Case]) -> Vec<Position> {
 
 /// Returns each stack's lines.
 fn add_stacks(
+    formats: &Formats,
     evidence: Evidence<'_>,
     cases: &[Case],
     identities: &Identities,
     mut printed: Vec<PrintedStack>,
     job: &mut Job,
 ) -> Vec<(FileId, Runs)> {
-    let mut of_report = vec![None; evidence.findings.reports.len()];
+    let mut of_report = vec![None; evidence.findings.events.len()];
     for (index, case) in cases.iter().enumerate() {
-        for &report in case.reports.iter().chain(&case.verdicts) {
-            of_report[report] = Some(index);
+        for &event in case.events.iter().chain(&case.verdicts) {
+            of_report[event] = Some(index);
         }
     }
     let of_process: LazyCell<FxHashMap<Process, usize>, _> = LazyCell::new(|| {
@@ -248,21 +289,19 @@ fn add_stacks(
     let take_lines = |stack: &mut PrintedStack| (stack.place.file, std::mem::take(&mut stack.runs));
     let lines = printed.iter_mut().map(take_lines).collect();
     for printed in freeing(printed) {
-        let (form, owner) = (
-            &evidence.formats.stacks[printed.form],
-            identities.of(printed.writer),
-        );
+        let (form, owner) = (&formats.stacks[printed.form], identities.of(printed.writer));
         // A dump shows where a process stood, not why the launcher stopped it later.
         let of_its_process = || {
             Process::of(owner)
                 .and_then(|process| of_process.get(&process))
-                .filter(|&&case| !cases[case].hearsay || cases[case].role == super::Role::Cause)
+                .filter(|&&case| !cases[case].hearsay || cases[case].role() == Role::Cause)
         };
         let failure = printed
             .report
-            .and_then(|report| of_report[report].as_ref())
+            .and_then(|event| of_report[event].as_ref())
             .or_else(of_its_process)
-            .copied();
+            .copied()
+            .or_else(|| guess_before(evidence, cases, printed.place, owner));
         let mut stack = shapes.stack(
             form,
             printed,
@@ -272,9 +311,9 @@ fn add_stacks(
         );
         if let Some(index) = failure {
             let mappings = cases[index]
-                .reports
+                .events
                 .iter()
-                .map(|&report| &evidence.report(report).mappings)
+                .map(|&event| &evidence.event(event).mappings)
                 .find(|mappings| !mappings.is_empty());
             stack.memory_map = mappings.map_or_else(Arc::default, |mappings| mappings[..].into());
             stack.failure = failure;
@@ -288,6 +327,23 @@ fn add_stacks(
             .sort_by_cached_key(|&stack| distance_from_failure(evidence, case, &job.stacks[stack]));
     }
     lines
+}
+
+/// The guess that a stack follows, as where a program's own error routine prints both.
+fn guess_before(
+    evidence: Evidence<'_>,
+    cases: &[Case],
+    stack: Place,
+    owner: &Owner,
+) -> Option<usize> {
+    let index = cases
+        .partition_point(|case| case.place < stack)
+        .checked_sub(1)?;
+    let case =
+        Some(&cases[index]).filter(|it| it.guess.is_some() && it.place.file == stack.file)?;
+    let mut ends = evidence.first(case).lines.iter().map(|(_, last)| last);
+    let is_near = ends.any(|last| (last..=last + LINES_BEFORE_A_STACK).contains(&stack.line));
+    (is_near && case.owner.may_be(owner)).then_some(index)
 }
 
 /// Gives the list's memory back on the way, and not only at the end.
@@ -305,9 +361,9 @@ fn freeing<T>(mut items: Vec<T>) -> impl Iterator<Item = T> {
 fn distance_from_failure(evidence: Evidence<'_>, case: &Case, stack: &Stack) -> u8 {
     let is_where_it_stopped = || {
         let mut positions = case
-            .reports
+            .events
             .iter()
-            .flat_map(|&report| &evidence.report(report).positions);
+            .flat_map(|&event| &evidence.event(event).positions);
         positions.any(|position| {
             stack.frames[0].frame.file.as_ref() == Some(&position.file)
                 && stack.frames[0].frame.file_line == Some(position.file_line)
@@ -347,6 +403,8 @@ fn list_launches(identities: &Identities, job: &Job) -> Vec<Launch> {
         Launch {
             start: run.start,
             ranks: RankSet::from_runs(runs),
+            outcome: Outcome::Unknown,
+            first_cause: None,
         }
     };
     identities.launches.iter().zip(runs).map(launch).collect()

@@ -1,138 +1,142 @@
-//! A failure in the making: the reports that tell of it.
+//! A failure in the making: the events that tell of it.
 
-use std::sync::Arc;
-
-use super::likeness::is_complaint;
 use super::survival::Sequel;
-use super::{Message, Owner, Role};
-use crate::failure::{Findings, Report, Signal};
-use crate::format::{FailureForm, FailureSpec, Formats, Teller};
+use crate::failure::Findings;
+use crate::model::{Event, Form, Kind, Origin, Owner, RankSet, Role, Sentence, Signal};
+use crate::survey;
 use crate::text::Place;
-use crate::writer::RankSet;
 
-/// The findings, and the forms that explain them.
 #[derive(Clone, Copy)]
 pub(super) struct Evidence<'a> {
-    pub formats: &'a Formats,
     pub findings: &'a Findings,
 }
 
 pub(super) struct Case {
-    /// Its own reports in order, or the verdict that it rests on. Never empty.
-    pub reports: Vec<usize>,
-    /// Launchers' further reports on it.
+    /// Its own events in order, or the verdict that it rests on. Never empty.
+    pub events: Vec<usize>,
+    /// Launchers' further events about it.
     pub verdicts: Vec<usize>,
     pub place: Place,
     pub owner: Owner,
     /// The ranks of a verdict on several.
     pub ranks: Option<RankSet>,
     pub signal: Option<Signal>,
-    pub role: Role,
+    /// That of its most telling event.
+    pub kind: Kind,
     pub hearsay: bool,
     /// The process did not go on.
     pub is_fatal: bool,
     pub sequel: Sequel,
+    pub guess: Option<Guessed>,
+}
+
+/// How a guess stands among those of its launch, the best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Guessed {
+    /// It is plainly worded, a death follows, and no other message comes near.
+    Sure,
+    Best,
+    Further,
+}
+
+impl Case {
+    pub(super) fn role(&self) -> Role {
+        super::judge::role_of(self.kind)
+    }
+
+    pub(super) fn all_events(&self) -> impl Iterator<Item = usize> {
+        self.events.iter().chain(&self.verdicts).copied()
+    }
 }
 
 impl<'a> Evidence<'a> {
-    pub(super) fn report(self, index: usize) -> &'a Report {
-        &self.findings.reports[index]
+    pub(super) fn event(self, index: usize) -> &'a Event {
+        &self.findings.events[index]
     }
 
-    pub(super) fn form(self, index: usize) -> &'a FailureForm {
-        &self.formats.failures[self.report(index).form]
+    pub(super) fn form(self, index: usize) -> &'a Form {
+        &self.event(index).form
     }
 
-    pub(super) fn spec(self, index: usize) -> &'a FailureSpec {
-        &self.form(index).spec
+    pub(super) fn first(self, case: &Case) -> &'a Event {
+        self.event(case.events[0])
     }
 
-    pub(super) fn spec_of(self, message: &Message) -> &'a FailureSpec {
-        let is_its = |form: &&FailureForm| Arc::ptr_eq(&form.name, &message.form);
-        &self
-            .formats
-            .failures
-            .iter()
-            .find(is_its)
-            .unwrap_or(&self.formats.failures[0])
-            .spec
+    pub(super) fn is_same_form(self, one: usize, other: usize) -> bool {
+        std::ptr::eq(self.form(one), self.form(other))
     }
 
-    pub(super) fn counts(self, index: usize) -> bool {
-        self.report(index).is_confirmed && !self.spec(index).harmless
-    }
-
-    pub(super) fn is_verdict(self, index: usize) -> bool {
-        matches!(self.spec(index).by, Teller::Launcher | Teller::Parent)
-            || self.report(index).by_launcher
+    /// The events that tell of failures: the processes' own, or the verdicts on them.
+    pub(super) fn failures(self, verdicts: bool) -> impl Iterator<Item = usize> {
+        let events = self.findings.events.iter().enumerate();
+        let wanted = events.filter(move |(_, it)| it.is_failure() && it.is_verdict == verdicts);
+        wanted.map(|(index, _)| index)
     }
 
     pub(super) fn is_unreliable(self, index: usize) -> bool {
-        self.spec(index).unreliable && self.report(index).subject.rank.is_none()
-    }
-
-    pub(super) fn role(self, index: usize) -> Role {
-        let report = self.report(index);
-        report
-            .role
-            .or(self.spec(index).role)
-            .or(report.signal.map(Signal::role))
-            .unwrap_or(Role::Unknown)
-    }
-
-    /// Whether many unrelated bugs say the same.
-    pub(super) fn is_generic(self, index: usize) -> bool {
-        let report = self.report(index);
-        self.spec(index).generic
-            || report.role == Some(Role::Consequence)
-            || (report.message.is_empty() && report.reason.is_empty())
-    }
-
-    /// The signal that the process raises after this report.
-    pub(super) fn next_signal(self, index: usize) -> Option<Signal> {
-        match self.spec(index).then.as_deref()? {
-            "same" => self.report(index).signal,
-            name => self.report(index).signal.or_else(|| Signal::parse(name)),
-        }
+        self.form(index).unreliable && self.event(index).subject.rank.is_none()
     }
 
     /// `MPI_Abort` is how a process ends after saying what is wrong, and what it said may bear no rank.
     pub(super) fn is_bare_abort(self, case: &Case) -> bool {
-        !case.hearsay && case.reports.iter().all(|&report| self.is_abort(report))
+        (case.events.iter()).all(|&event| self.event(event).kind == Kind::AbortCall)
     }
 
-    fn is_abort(self, index: usize) -> bool {
-        self.spec(index).generic && self.spec(index).role == Some(Role::Cause)
+    /// Whether it says that something failed, and nothing of why.
+    pub(super) fn is_mute(self, case: &Case) -> bool {
+        let says_nothing = |event: &Event| match event.kind {
+            Kind::Crash | Kind::Limit | Kind::Stall => false,
+            _ if event.is_launchers || event.form.echo => true,
+            Kind::PeerLost => event.sentences.iter().all(|it| it.is_wrapper),
+            _ => event.is_generic || !event.sentences.iter().any(is_telling),
+        };
+        case.kind != Kind::Crash && case.events.iter().all(|&it| says_nothing(self.event(it)))
     }
 
-    /// Whether a process that gave the first report is expected to give the second.
+    /// All that was said of it, the most telling first.
+    pub(super) fn sentences(self, case: &Case) -> Vec<(&'a Event, &'a Sentence)> {
+        let of_event = |index| {
+            let event = self.event(index);
+            event.sentences.iter().map(move |it| (event, it))
+        };
+        let mut sentences: Vec<_> = case.all_events().flat_map(of_event).collect();
+        sentences.sort_by_key(|(event, sentence)| {
+            (
+                !case.hearsay && event.is_verdict,
+                event.form.generic || sentence.is_wrapper,
+                event.origin != Origin::Guess && event.is_generic && case.role() == Role::Cause,
+                event.form.survivable,
+            )
+        });
+        sentences
+    }
+
+    /// Whether a process that gave the first event is expected to give the second.
     pub(super) fn announces(self, earlier: usize, later: usize) -> bool {
-        let (report, spec) = (self.report(later), self.spec(later));
+        let (earlier, later) = (self.event(earlier), self.event(later));
         // A message that raises the signal itself is no report of an earlier one's.
-        let is_signal = report.signal.is_some()
-            && (spec.generic || spec.then.is_none())
-            && self.next_signal(earlier) == report.signal;
+        let is_signal = later.signal.is_some()
+            && (later.form.generic || !later.form.raises_signal)
+            && earlier.next_signal == later.signal;
         // An exception that says what it is may be anyone's.
-        let follows = !(spec.exception && report.has_details())
-            && (spec.follows.iter()).any(|name| **name == *self.form(earlier).name);
-        is_signal || follows || (self.spec(earlier).then_aborts && self.is_abort(later))
+        let follows = !(later.form.exception && later.has_details)
+            && (later.form.follows.iter()).any(|name| **name == *earlier.form.name);
+        is_signal || follows || (earlier.form.then_aborts && later.kind == Kind::AbortCall)
     }
 
     pub(super) fn is_timeout(self, case: &Case) -> bool {
-        case.reports.iter().any(|&it| self.report(it).timeout)
+        case.events.iter().any(|&it| self.event(it).is_timeout)
     }
 
-    /// Whether an error message stands just before it, whoever wrote that.
-    pub(super) fn follows_complaint(self, case: &Case) -> bool {
-        let mut lines = self.report(case.reports[0]).last_lines.iter();
-        lines.any(|(_, text)| is_complaint(text))
+    pub(super) fn is_time_limit(self, case: &Case) -> bool {
+        case.kind == Kind::Limit && self.is_timeout(case)
     }
 
     /// What speaks against its having ended the process. An exit with an error code settles that.
     pub(super) fn doubt(self, case: &Case) -> Sequel {
         let is_exit = |&verdict: &usize| {
-            let report = self.report(verdict);
-            report.exit_code.is_some() && report.signal.is_none()
+            let event = self.event(verdict);
+            event.exit_code.is_some() && event.signal.is_none()
         };
         if !case.is_fatal || case.verdicts.iter().any(is_exit) {
             Sequel::Nothing
@@ -143,39 +147,34 @@ impl<'a> Evidence<'a> {
 
     /// The signal that it died of or was about to.
     pub(super) fn likely_signal(self, case: &Case) -> Option<Signal> {
-        case.signal.or_else(|| {
-            case.reports
-                .iter()
-                .find_map(|&report| self.next_signal(report))
-        })
+        let announced = || (case.events.iter()).find_map(|&it| self.event(it).next_signal);
+        case.signal.or_else(announced)
     }
 
-    pub(super) fn case(self, reports: Vec<usize>, owner: Owner) -> Case {
-        let first = reports.first().copied().unwrap_or_default();
+    pub(super) fn case(self, events: Vec<usize>, owner: Owner) -> Case {
+        let all = || events.iter().map(|&event| self.event(event));
+        let first = self.event(events[0]);
         // What a process says first decides: a crash after a lost peer is part of its clean-up.
         // But what it survived gives way to what it died of, unless that is only a signal.
-        let telling = reports
-            .iter()
-            .copied()
-            .filter(|&report| !self.spec(report).survivable && !self.spec(report).generic);
-        let mut roles = telling
-            .chain(reports.iter().copied())
-            .map(|report| self.role(report));
+        let telling = all().filter(|event| !event.form.survivable && !event.form.generic);
+        let mut kinds = telling.chain(all()).map(|event| event.kind);
+        let kind = kinds.find(|&kind| super::judge::role_of(kind) != Role::Unknown);
         Case {
-            place: self.report(first).place,
-            signal: reports
-                .iter()
-                .find_map(|&report| self.report(report).signal),
-            role: roles
-                .find(|&role| role != Role::Unknown)
-                .unwrap_or(Role::Unknown),
-            hearsay: self.is_verdict(first),
-            is_fatal: reports.iter().any(|&report| !self.spec(report).survivable),
+            place: first.at.place,
+            signal: all().find_map(|event| event.signal),
+            kind: kind.unwrap_or(first.kind),
+            hearsay: first.is_verdict,
+            is_fatal: all().any(|event| !event.form.survivable),
             sequel: Sequel::Nothing,
             verdicts: Vec::new(),
             ranks: None,
+            guess: None,
             owner,
-            reports,
+            events,
         }
     }
+}
+
+fn is_telling(sentence: &Sentence) -> bool {
+    !sentence.is_wrapper && !survey::is_hollow(&sentence.text)
 }

@@ -5,14 +5,15 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::aborts;
+use super::aborts::{self, Cause};
 use super::case::{Case, Evidence};
 use super::likeness::{base_name, call_path};
 use super::merge::Process;
+use super::titles;
 use super::{Failure, Group, Job, Owner, Role, Stack};
-use crate::failure::{FrameKind, Signal, bare_name, is_shared_library};
+use crate::failure::{Signal, bare_name};
 use crate::format::Teller;
-use crate::mask::{masked, without_quoted};
+use crate::mask::{masked, stable_hash, without_quoted};
 use crate::writer::RankSet;
 
 const MOST_KINDS_COMPARED: usize = 256;
@@ -21,16 +22,16 @@ type Path = Rc<[String]>;
 
 /// What like failures share besides their stacks.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Kind {
+struct Likeness {
     launch: usize,
     is_consequence: bool,
     is_hearsay: bool,
     signal: Option<Signal>,
     words: String,
-    abort: Option<aborts::Reason>,
+    abort_code: Option<i64>,
 }
 
-impl Kind {
+impl Likeness {
     /// Whether the other could be this one with its first lines lost.
     fn ends_like(&self, other: &Self) -> bool {
         let is_alike = (self.launch, self.is_hearsay, self.is_consequence)
@@ -62,15 +63,23 @@ pub(super) fn group(
             .or_insert_with(|| call_path(stack).into())
             .clone()
     };
-    let mut kinds: FxHashMap<Kind, Vec<(Path, usize)>> = FxHashMap::default();
-    let abort_reasons = aborts::reasons(evidence, cases, &job.failures);
-    let mut whole: Vec<Kind> = Vec::new();
-    let is_headless = |index: &usize| evidence.report(cases[*index].reports[0]).is_headless;
+    let mut kinds: FxHashMap<Likeness, Vec<(Path, usize)>> = FxHashMap::default();
+    let abort_causes = aborts::causes(evidence, cases);
+    let mut whole: Vec<Likeness> = Vec::new();
+    let is_headless = |index: &usize| evidence.event(cases[*index].events[0]).is_headless;
     let (headless, others): (Vec<usize>, Vec<usize>) = (0..cases.len()).partition(is_headless);
     for index in others.into_iter().chain(headless) {
         let failure = &job.failures[index];
-        let mut kind = kind_of(evidence, &cases[index], failure);
-        kind.abort = abort_reasons[index];
+        let mut kind = match abort_causes[index] {
+            Some(Cause::ToldBy(teller)) => {
+                likeness_of(evidence, &cases[teller], &job.failures[teller])
+            }
+            Some(Cause::Code(code)) => Likeness {
+                abort_code: Some(code),
+                ..likeness_of(evidence, &cases[index], failure)
+            },
+            None => likeness_of(evidence, &cases[index], failure),
+        };
         if is_headless(&index) {
             kind = whole
                 .iter()
@@ -103,7 +112,7 @@ pub(super) fn group(
             .stacks
             .push(index);
     }
-    let mut kinds: FxHashMap<Kind, Vec<Members>> = kinds
+    let mut kinds: FxHashMap<Likeness, Vec<Members>> = kinds
         .into_iter()
         .map(|(kind, paths)| (kind, join_cut_short(paths)))
         .collect();
@@ -145,48 +154,41 @@ pub(super) fn group(
     job.groups = groups;
 }
 
-fn kind_of(evidence: Evidence<'_>, case: &Case, failure: &Failure) -> Kind {
+fn likeness_of(evidence: Evidence<'_>, case: &Case, failure: &Failure) -> Likeness {
     let signal = evidence.likely_signal(case);
-    let is_consequence = case.role == Role::Consequence;
-    let words = match failure.messages.first() {
-        Some(message) if !message.generic && !is_consequence => {
-            let report = case
-                .reports
-                .iter()
-                .map(|&report| evidence.report(report))
-                .find(|report| report.message_line == message.place.line);
-            let position = report
-                .and_then(|report| report.positions.first())
-                .map(|position| (base_name(&position.file), position.file_line));
+    let is_consequence = case.role() == Role::Consequence;
+    let first = evidence.first(case);
+    let words = match evidence.sentences(case).first() {
+        Some((event, sentence)) if !event.is_generic && !is_consequence => {
+            let position = event
+                .positions
+                .first()
+                .filter(|_| event.sentences.len() == 1);
+            let position = position.map(|it| format!("{}:{} ", base_name(&it.file), it.file_line));
             // One line of code raises the same exception for one file or key after another.
-            let is_placed = evidence.spec_of(message).exception && !failure.stacks.is_empty();
-            let text = match is_placed {
-                true => without_quoted(&message.text),
-                false => message.text.replace(['\'', '"'], " "),
+            let text = match event.form.exception && !failure.stacks.is_empty() {
+                true => without_quoted(&sentence.text),
+                false => sentence.text.clone(),
             };
-            position
-                .map(|(file, line)| format!("{file}:{line} "))
-                .unwrap_or_default()
-                + &masked(&text)
+            position.unwrap_or_default() + &masked(&text)
         }
-        _ if (signal.is_some()
-            || evidence.spec(case.reports[0]).then.as_deref() == Some("same"))
-            && !evidence.report(case.reports[0]).timeout
-            && (case.hearsay || evidence.spec(case.reports[0]).generic) =>
+        _ if (signal.is_some() || first.form.passes_signal_on)
+            && !first.is_timeout
+            && (case.hearsay || first.form.generic) =>
         {
             String::new()
         }
-        _ => evidence.form(case.reports[0]).title.to_string(),
+        _ => first.form.title.to_string(),
     };
     // A victim's end differs with how far it got before the launcher's kill.
     let signal = signal.filter(|_| words.is_empty());
-    Kind {
+    Likeness {
         launch: case.owner.launch,
         is_consequence,
         is_hearsay: case.hearsay,
         signal,
         words,
-        abort: None,
+        abort_code: None,
     }
 }
 
@@ -222,15 +224,15 @@ fn join_cut_short(failures: Vec<(Path, usize)>) -> Vec<Members> {
 fn join_hearsay(
     evidence: Evidence<'_>,
     cases: &[Case],
-    kinds: &mut FxHashMap<Kind, Vec<Members>>,
+    kinds: &mut FxHashMap<Likeness, Vec<Members>>,
     job: &Job,
 ) {
     // An error that a process can survive tells nothing about those that died in silence.
     let tells_of_death = |&&failure: &&usize| {
-        let mut reports = cases[failure].reports.iter();
-        reports.any(|&report| !evidence.spec(report).survivable)
+        let mut events = cases[failure].events.iter();
+        events.any(|&event| !evidence.form(event).survivable)
     };
-    let mut own: FxHashMap<_, Vec<(Kind, usize)>> = FxHashMap::default();
+    let mut own: FxHashMap<_, Vec<(Likeness, usize)>> = FxHashMap::default();
     for (kind, groups) in kinds.iter().filter(|(kind, _)| !kind.is_hearsay) {
         for (index, members) in groups.iter().enumerate() {
             let signal = members
@@ -243,7 +245,7 @@ fn join_hearsay(
                 .push((kind.clone(), index));
         }
     }
-    let verdicts: Vec<Kind> = kinds
+    let verdicts: Vec<Likeness> = kinds
         .keys()
         .filter(|kind| kind.is_hearsay && kind.signal.is_some())
         .cloned()
@@ -317,10 +319,6 @@ fn describe(
         .map(|failure| failure.role)
         .min()
         .unwrap_or(Role::Unknown);
-    let what = shown.map_or_else(
-        || "Stack".to_owned(),
-        |failure| what_happened(evidence, failure),
-    );
     let printed = || {
         let place = shown?.messages.first()?.place;
         let from = job
@@ -333,21 +331,40 @@ fn describe(
             .as_deref()
             .map(bare_name)
     };
-    let title = match printed()
-        .or_else(|| stack.and_then(innermost_function))
-        .filter(|_| role != Role::Consequence)
-    {
-        Some(function) => format!("{what} in {function}"),
-        None => what,
+    let function = printed().or_else(|| stack.and_then(titles::innermost_function));
+    let (title, reason, kind) = match shown.zip(failures.first().map(|&it| &cases[it])) {
+        Some((failure, case)) => {
+            let title = titles::title(evidence, case, failure, function);
+            let reason = titles::reason(evidence, case, failure, &title);
+            (title, reason, Some(likeness_of(evidence, case, failure)))
+        }
+        None => {
+            let title = function.map_or("Stack".to_owned(), |it| format!("Stack in {it}"));
+            (title.clone(), title, None)
+        }
     };
     Group {
         title,
+        reason,
+        key: key(kind, stack.filter(|_| role != Role::Consequence)),
         ranks,
         count,
         role,
         failures,
         stacks,
     }
+}
+
+/// It leaves out what differs from job to job: the launch, who told of it, and the callers.
+fn key(kind: Option<Likeness>, stack: Option<&Stack>) -> u64 {
+    let (signal, words) = kind.map(|it| (it.signal, it.words)).unwrap_or_default();
+    let place = stack.and_then(titles::innermost_function);
+    let parts = [
+        signal.map_or("", Signal::name),
+        &words,
+        &place.unwrap_or_default(),
+    ];
+    stable_hash(parts.map(str::as_bytes))
 }
 
 fn process_count<'a>(owners: impl Iterator<Item = &'a Owner>) -> u64 {
@@ -366,12 +383,12 @@ fn failed_count<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case
     );
     let mut nameless = 0;
     for case in cases {
-        let mut reports = case.reports.iter().map(|&report| evidence.report(report));
+        let mut events = case.events.iter().map(|&event| evidence.event(event));
         if let Some(process) = Process::of(&case.owner) {
             named.insert(process);
-        } else if let Some(alias) = reports.find_map(|report| report.alias.as_deref()) {
+        } else if let Some(alias) = events.find_map(|event| event.alias.as_deref()) {
             aliases.insert(alias);
-        } else if evidence.spec(case.reports[0]).by == Teller::Launcher {
+        } else if evidence.form(case.events[0]).by == Teller::Launcher {
             hosts.insert(case.owner.host.as_deref());
         } else {
             nameless += 1;
@@ -388,44 +405,4 @@ fn failed_count<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case
         .count()
         .max(usize::from(!hosts.is_empty()));
     (named.len() + unnamed).max(places) as u64
-}
-
-fn what_happened(evidence: Evidence<'_>, failure: &Failure) -> String {
-    let Some(message) = failure.messages.first() else {
-        return String::new();
-    };
-    let head = message
-        .text
-        .split(": ")
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches(':');
-    let spec = evidence.spec_of(message);
-    let names_type = spec.exception && !head.is_empty() && !head.contains(' ');
-    match failure.signal {
-        Some(signal) if spec.generic && spec.role.is_none() => signal.to_owned(),
-        _ if names_type => head.rsplit('.').next().unwrap_or(head).to_owned(),
-        _ => message.title.to_string(),
-    }
-}
-
-/// The innermost function of the application, unless that has no name: its caller did not fail.
-fn innermost_function(stack: &Stack) -> Option<String> {
-    let frames = || {
-        stack.frames[stack.relevant.clone()]
-            .iter()
-            .map(|frame| &frame.frame)
-    };
-    let own = frames().find(|frame| frame.kind == FrameKind::Application);
-    let frame = own.or_else(|| frames().find(|frame| frame.function.is_some()))?;
-    let library = frame
-        .module
-        .as_deref()
-        .map(base_name)
-        .filter(|module| is_shared_library(module));
-    frame
-        .function
-        .as_deref()
-        .map(bare_name)
-        .or(library.map(str::to_owned))
 }

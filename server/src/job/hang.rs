@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::case::{Case, Evidence};
 use super::likeness::function_key;
 use super::merge::Process;
-use super::{Call, Hang, Job, Role, Stack};
+use super::{Call, Hang, Job, Kind, Role, Stack};
 use crate::failure::{FrameKind, Signal, bare_name};
 use crate::writer::{Activity, Rank, RankSet};
 
@@ -15,27 +15,28 @@ const DEEPEST_CALL: usize = 200;
 /// A rank stopped early if the typical rank printed so many lines more.
 const LINES_BEHIND: u32 = 3;
 
-pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<Hang> {
+/// Returns the launch that hung, too.
+pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<(usize, Hang)> {
     let is_timeout = |case: &Case| evidence.is_timeout(case);
     let is_stopped = |case: &Case| {
-        case.role == Role::Consequence
-            || (case.role == Role::Unknown
+        case.role() == Role::Consequence
+            || (case.role() == Role::Unknown
                 && case.is_fatal
                 && case.signal.is_some_and(|signal| signal != Signal::ABORT))
     };
     // Where a process is known to be gone, the peers that lost it were not stuck.
     let with_loss: FxHashSet<usize> = cases
         .iter()
-        .filter(|case| case.role == Role::Unknown && case.hearsay && case.owner.names_process())
+        .filter(|case| case.role() == Role::Unknown && case.hearsay && case.owner.names_process())
         .map(|case| case.owner.launch)
         .collect();
     let was_waiting = |case: &Case| {
-        let report = evidence.report(case.reports[0]);
-        // Python shows SIGINT as an exception, and that is how users stop a stuck job.
-        let is_bereft = evidence.spec(case.reports[0]).exception
-            && !report.message.starts_with("KeyboardInterrupt")
+        let event = evidence.first(case);
+        // An interrupt is how users stop a stuck job.
+        let is_bereft = evidence.form(case.events[0]).exception
+            && event.kind != Kind::Stopped
             && with_loss.contains(&case.owner.launch);
-        !report.by_launcher && (is_timeout(case) || (is_stopped(case) && !is_bereft))
+        !event.is_launchers && (is_timeout(case) || (is_stopped(case) && !is_bereft))
     };
     let is_waiting = |stack: &Stack| {
         stack
@@ -56,7 +57,7 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
         timed_out.or_else(|| waiting().next_back().map(|(_, stack)| stack.owner.launch))?;
     let has_crash = |case: &Case| {
         case.owner.launch == launch
-            && case.role == Role::Cause
+            && case.role() == Role::Cause
             && case.is_fatal
             && !is_timeout(case)
     };
@@ -102,6 +103,7 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
         stopped_early,
     })
     .filter(|hang| *hang != Hang::default())
+    .map(|hang| (launch, hang))
 }
 
 fn is_main_thread(stack: &Stack) -> bool {

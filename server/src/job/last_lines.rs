@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::case::{Case, Evidence};
 use super::identity::Identities;
-use super::{Job, Quote};
+use super::{Job, Origin, Quote};
 use crate::format::Teller;
 use crate::text::{LineNumber, Place};
 
@@ -26,22 +26,23 @@ pub(super) fn quote(
         labelled.extend(owner.rank.map(|rank| ((owner.launch, rank), writer)));
     }
     for (case, failure) in cases.iter().zip(&mut job.failures) {
-        let report = evidence.report(case.reports[0]);
+        let event = evidence.first(case);
         let quote = |file, line, text: String| Quote {
             place: Place { file, line },
             text,
         };
         // The launcher's lines have no label, but the rank that they name may have one.
+        let is_guess = event.origin == Origin::Guess;
         let own = case
             .owner
             .rank
             .and_then(|rank| labelled.get(&(case.owner.launch, rank)));
-        if let Some(writer) =
-            own.filter(|_| report.last_lines_are_shared || report.last_lines.is_empty())
+        if let Some(writer) = own
+            .filter(|_| !is_guess && (event.last_lines_are_shared || event.last_lines.is_empty()))
         {
             let Place { file, line: start } = starts[writer.epoch as usize];
             // A launcher's word of a death can overtake what the process wrote before it.
-            let may_lag = case.is_fatal && evidence.spec(case.reports[0]).by != Teller::Process;
+            let may_lag = case.is_fatal && evidence.form(case.events[0]).by != Teller::Process;
             let is_before = |line: LineNumber| {
                 may_lag || line < case.place.line || (file != case.place.file && case.is_fatal)
             };
@@ -53,15 +54,15 @@ pub(super) fn quote(
                 .collect();
             continue;
         }
-        let start = starts[registry.of_writer(report.writer).epoch as usize];
-        failure.last_lines = report
+        let start = starts[registry.of_writer(event.writer).epoch as usize];
+        failure.last_lines = event
             .last_lines
             .iter()
             .filter(|(line, _)| *line >= start.line)
-            .map(|(line, text)| quote(report.place.file, *line, text.clone()))
+            .map(|(line, text)| quote(event.at.place.file, *line, text.clone()))
             .collect();
         failure.last_lines_are_shared =
-            report.last_lines_are_shared && !failure.last_lines.is_empty();
+            event.last_lines_are_shared && !failure.last_lines.is_empty();
     }
 }
 

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::failure::{Epoch, Findings};
+use crate::model::Kind;
 use crate::text::Place;
 use crate::writer::{Pid, Rank};
 
@@ -102,15 +103,19 @@ pub(super) fn runs(findings: &Findings, is_used: &[bool]) -> Runs {
                 .or_insert(Some(pid));
         }
     }
-    for report in findings.reports.iter().filter(|report| report.is_confirmed) {
-        let writer = registry.of_writer(report.writer);
+    for event in findings
+        .events
+        .iter()
+        .filter(|event| event.kind != Kind::Unconfirmed)
+    {
+        let writer = registry.of_writer(event.writer);
         let evidence = &mut evidence[writer.epoch as usize];
         evidence.has_content = true;
         let rank = registry.of_channel(writer.channel).key.rank;
-        evidence.failed.extend(rank.filter(|_| !report.by_launcher));
+        evidence.failed.extend(rank.filter(|_| !event.is_launchers));
         evidence
             .dead
-            .extend(report.tasks.iter().filter_map(|tasks| tasks.iter().next()));
+            .extend(event.tasks.iter().filter_map(|tasks| tasks.iter().next()));
     }
 
     let mut result = Runs {

@@ -8,28 +8,6 @@ const LONGEST_CYCLE: usize = 10;
 /// One bug is reached along many paths, so only so many of its callers tell it from another.
 const CALLERS_COMPARED: usize = 3;
 const PAGE: u64 = 0xfff;
-const COMPLAINTS: [&str; 14] = [
-    "error",
-    "fatal",
-    "fail",
-    "cannot",
-    "can't",
-    "could not",
-    "unable",
-    "invalid",
-    "illegal",
-    "negative",
-    "not found",
-    "no such",
-    "out of",
-    "missing",
-];
-
-/// Whether a line of a program's own reads like an error message.
-pub(super) fn is_complaint(line: &str) -> bool {
-    let line = line.to_ascii_lowercase();
-    !line.contains("warning") && COMPLAINTS.iter().any(|word| line.contains(word))
-}
 
 /// The part of a frame's address that is the same in every process, where nothing else places the frame.
 pub(super) fn page_offset(frame: &StackFrame) -> Option<u64> {

@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::case::{Case, Evidence};
 use super::identity::Identities;
+use super::judge::role_of;
 use super::survival::LINES_OF_A_BUFFER;
-use super::{Owner, OwnerKind, Role};
+use super::{Kind, Owner, OwnerKind, Role};
 use crate::failure::Signal;
 use crate::format::Teller;
 use crate::writer::{ChannelId, Pid, Rank};
@@ -37,7 +38,7 @@ impl Process {
 
 /// Reports that are known to come from one process, though it may have no name.
 struct Chain {
-    reports: Vec<usize>,
+    events: Vec<usize>,
     owner: Owner,
     /// It goes on from one of several consequences, though the log does not say which.
     is_reaction: bool,
@@ -48,7 +49,7 @@ pub(super) fn own_cases(evidence: Evidence<'_>, identities: &mut Identities) -> 
     tie_aliases(evidence, &mut chains);
     let mut merged: Vec<Chain> = Vec::new();
     let mut latest: FxHashMap<Process, usize> = FxHashMap::default();
-    for mut chain in chains.into_iter().filter(|chain| !chain.reports.is_empty()) {
+    for mut chain in chains.into_iter().filter(|chain| !chain.events.is_empty()) {
         identities.complete(&mut chain.owner);
         let process = Process::of(&chain.owner);
         let earlier = process
@@ -57,11 +58,11 @@ pub(super) fn own_cases(evidence: Evidence<'_>, identities: &mut Identities) -> 
             .map(|&index| &mut merged[index]);
         match earlier.filter(|earlier| {
             earlier.owner.may_be(&chain.owner)
-                && goes_on(evidence, &earlier.reports, chain.reports[0])
+                && goes_on(evidence, &earlier.events, chain.events[0])
         }) {
             Some(earlier) => {
                 earlier.owner.learn(&chain.owner);
-                earlier.reports.extend(chain.reports);
+                earlier.events.extend(chain.events);
             }
             None => {
                 latest.extend(process.map(|process| (process, merged.len())));
@@ -70,21 +71,21 @@ pub(super) fn own_cases(evidence: Evidence<'_>, identities: &mut Identities) -> 
         }
     }
     let case = |mut chain: Chain| {
-        chain.reports.sort_unstable();
-        let mut case = evidence.case(chain.reports, chain.owner);
+        chain.events.sort_unstable();
+        let mut case = evidence.case(chain.events, chain.owner);
         if chain.is_reaction {
-            case.role = Role::Consequence;
+            case.kind = Kind::PeerLost;
         }
         case
     };
     merged.into_iter().map(case).collect()
 }
 
-pub(super) fn channel_of(evidence: Evidence<'_>, report: usize) -> ChannelId {
+pub(super) fn channel_of(evidence: Evidence<'_>, event: usize) -> ChannelId {
     evidence
         .findings
         .registry
-        .of_writer(evidence.report(report).writer)
+        .of_writer(evidence.event(event).writer)
         .channel
 }
 
@@ -113,10 +114,10 @@ fn is_within(
         .key
         .is_exclusive();
     let between = evidence
-        .report(later)
+        .event(later)
         .clock
         .0
-        .saturating_sub(evidence.report(earlier).clock.1);
+        .saturating_sub(evidence.event(earlier).clock.1);
     channel != channel_of(evidence, later)
         || between <= if is_own { own_lines } else { shared_lines }
 }
@@ -125,13 +126,12 @@ fn goes_on(evidence: Evidence<'_>, earlier: &[usize], next: usize) -> bool {
     let Some(&last) = earlier.last() else {
         return false;
     };
-    let is_further_finding =
-        evidence.spec(next).finding && evidence.report(last).form == evidence.report(next).form;
+    let is_further_finding = evidence.form(next).finding && evidence.is_same_form(last, next);
     // An exception can end in an abort or a kill, but a crash some lines later is news.
-    let is_new_crash = evidence.spec(last).catchable
-        && evidence.report(next).signal.map(Signal::role) == Some(Role::Cause);
-    let is_dying = !evidence.spec(last).survivable
-        && evidence.spec(next).generic
+    let is_new_crash =
+        evidence.form(last).catchable && evidence.event(next).signal.is_some_and(Signal::is_crash);
+    let is_dying = !evidence.form(last).survivable
+        && evidence.form(next).generic
         && !is_new_crash
         && is_within(evidence, last, next, LINES_OF_A_BUFFER, u32::MAX);
     !is_further_finding && (is_dying || is_soon_after(evidence, last, next))
@@ -142,39 +142,37 @@ fn chain(evidence: Evidence<'_>, identities: &mut Identities) -> Vec<Chain> {
     let registry = &evidence.findings.registry;
     let mut chains: Vec<Chain> = Vec::new();
     let mut pending: FxHashMap<ChannelId, Vec<usize>> = FxHashMap::default();
-    for index in (0..evidence.findings.reports.len())
-        .filter(|&index| evidence.counts(index) && !evidence.is_verdict(index))
-    {
-        let (report, spec) = (evidence.report(index), evidence.spec(index));
-        let mut owner = identities.of(report.writer).clone();
-        if spec.by == Teller::Relay && (owner.kind == OwnerKind::Launcher || !owner.names_process())
+    for index in evidence.failures(false) {
+        let (event, form) = (evidence.event(index), evidence.form(index));
+        let mut owner = identities.of(event.writer).clone();
+        if form.by == Teller::Relay && (owner.kind == OwnerKind::Launcher || !owner.names_process())
         {
-            owner = identities.owner(registry, owner.launch, &report.subject);
+            owner = identities.owner(registry, owner.launch, &event.subject);
             identities.complete(&mut owner);
         }
         let pending = pending.entry(channel_of(evidence, index)).or_default();
         let announces = |&candidate: &usize| {
             let Chain {
-                reports,
+                events,
                 owner: earlier,
                 ..
             } = &chains[candidate];
-            let Some(&last) = reports.last() else {
+            let Some(&last) = events.last() else {
                 return false;
             };
             evidence.announces(last, index)
                 && earlier.may_be(&owner)
                 && is_soon_after(evidence, last, index)
-                && reports
+                && events
                     .iter()
-                    .all(|&other| evidence.report(other).form != report.form)
+                    .all(|&other| !evidence.is_same_form(other, index))
         };
         let candidates: Vec<usize> = pending.iter().copied().filter(announces).collect();
         let message = |candidate: usize| {
             chains[candidate]
-                .reports
+                .events
                 .first()
-                .map(|&first| &evidence.report(first).message)
+                .and_then(|&first| Some(&evidence.event(first).sentences.last()?.text))
         };
         // Of several that say the very same, it does not matter which one is taken.
         let are_alike = || {
@@ -189,13 +187,14 @@ fn chain(evidence: Evidence<'_>, identities: &mut Identities) -> Vec<Chain> {
             .find(|&candidate| chains[candidate].owner.is(&owner));
         match same_process.or_else(|| candidates.first().copied().filter(|_| are_alike())) {
             Some(chain) => {
-                chains[chain].reports.push(index);
+                chains[chain].events.push(index);
                 chains[chain].owner.learn(&owner);
             }
             None => {
-                let is_consequence =
-                    |&other: &usize| evidence.role(chains[other].reports[0]) == Role::Consequence;
-                let is_reaction = spec.exception
+                let is_consequence = |&other: &usize| {
+                    role_of(evidence.event(chains[other].events[0]).kind) == Role::Consequence
+                };
+                let is_reaction = form.exception
                     && !candidates.is_empty()
                     && candidates.iter().all(is_consequence);
                 if pending.len() >= MOST_PENDING {
@@ -203,7 +202,7 @@ fn chain(evidence: Evidence<'_>, identities: &mut Identities) -> Vec<Chain> {
                 }
                 pending.push(chains.len());
                 chains.push(Chain {
-                    reports: vec![index],
+                    events: vec![index],
                     owner,
                     is_reaction,
                 });
@@ -218,9 +217,9 @@ fn tie_aliases(evidence: Evidence<'_>, chains: &mut [Chain]) {
     let mut bearers: BTreeMap<(usize, &str), Vec<usize>> = BTreeMap::new();
     for (index, chain) in chains.iter().enumerate() {
         if let Some(alias) = chain
-            .reports
+            .events
             .iter()
-            .find_map(|&report| evidence.report(report).alias.as_deref())
+            .find_map(|&event| evidence.event(event).alias.as_deref())
         {
             bearers
                 .entry((chain.owner.launch, alias))
@@ -239,9 +238,9 @@ fn tie_aliases(evidence: Evidence<'_>, chains: &mut [Chain]) {
             .collect();
         let form = |index: usize| {
             chains[index]
-                .reports
+                .events
                 .first()
-                .map(|&report| evidence.report(report).form)
+                .map(|&event| &evidence.form(event).name)
         };
         let is_one_process = match named.first() {
             Some(first) => named.iter().all(|other| other.is(first)),
@@ -252,8 +251,8 @@ fn tie_aliases(evidence: Evidence<'_>, chains: &mut [Chain]) {
         for &index in &bearers[1..] {
             let owner = chains[index].owner.clone();
             if is_one_process && chains[bearers[0]].owner.may_be(&owner) {
-                let reports = std::mem::take(&mut chains[index].reports);
-                chains[bearers[0]].reports.extend(reports);
+                let events = std::mem::take(&mut chains[index].events);
+                chains[bearers[0]].events.extend(events);
                 chains[bearers[0]].owner.learn(&owner);
             }
         }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::assemble::assemble;
-use super::{Job, LogFile};
 use crate::failure::{Recogniser, Session};
 use crate::format::{Field, Formats};
+use crate::model::{Ending, Job, LogFile};
+use crate::survey::Alarms;
 use crate::text::{FileId, LONGEST_LINE, Lines, Window};
-use crate::writer::{ChannelKey, Discard, Sink, Splitter};
+use crate::writer::{ChannelKey, Discard, Margins, Sink, Splitter};
 
 /// Reads a job's files one after another, in chunks of any size.
 #[derive(Clone)]
@@ -16,23 +17,43 @@ pub(crate) struct Reader {
     pub(super) recogniser: Recogniser,
     files: Vec<LogFile>,
     pub(super) current: Option<(Lines, Splitter)>,
+    margins: Margins,
+    alarms: Alarms,
     notices: Vec<String>,
+    /// What is known apart from the lines.
+    ending: Ending,
 }
 
-/// Cuts bytes into windows of lines, and marks their triggers.
+/// Cuts bytes into windows of lines, and does what needs no knowledge of their writers.
 pub(crate) struct Cutter<'a> {
     formats: &'a Formats,
     lines: &'a mut Lines,
+    margins: &'a mut Margins,
+    alarms: &'a mut Alarms,
 }
 
 impl Cutter<'_> {
     /// `take` may swap the window for a used one.
     pub(crate) fn feed(&mut self, bytes: &[u8], mut take: impl FnMut(&mut Window)) {
         self.lines.feed(bytes, |window| {
-            self.formats.triggers.mark(window);
+            prepare(self.formats, self.margins, self.alarms, window);
             take(window);
         });
     }
+}
+
+fn prepare(formats: &Formats, margins: &mut Margins, alarms: &mut Alarms, window: &mut Window) {
+    formats.triggers.mark(window);
+    margins.take_off(formats, window);
+    alarms.keep_new(window);
+}
+
+fn read(splitter: &mut Splitter, window: &mut Window, is_last: bool, session: &mut Session<'_>) {
+    let journal = &mut session.state.findings.registry.journal;
+    for &index in &window.alarms {
+        journal.keep_around(window.lines[index].number);
+    }
+    splitter.read(session.formats, window, is_last, session);
 }
 
 impl Reader {
@@ -42,8 +63,16 @@ impl Reader {
             recogniser: Recogniser::default(),
             files: Vec::new(),
             current: None,
+            margins: Margins::default(),
+            alarms: Alarms::default(),
             notices: Vec::new(),
+            ending: Ending::default(),
         }
+    }
+
+    /// For a caller that knows how the job exited.
+    pub(crate) fn set_exit_status(&mut self, status: i64) {
+        self.ending.exit_status = Some(status);
     }
 
     /// Reads a whole text, such as an issue's.
@@ -74,7 +103,7 @@ impl Reader {
             path: path.to_owned(),
             lines: 0,
         });
-        self.current = Some(Default::default());
+        (self.current, self.margins) = (Some(Default::default()), Margins::default());
     }
 
     pub(crate) fn feed(&mut self, bytes: &[u8], sink: &mut dyn Sink) {
@@ -97,8 +126,14 @@ impl Reader {
             state: &mut self.recogniser,
             sink,
         };
-        let read = move |window: &mut Window| splitter.read(formats, window, false, &mut session);
-        (Cutter { formats, lines }, read)
+        let read = move |window: &mut Window| read(splitter, window, false, &mut session);
+        let cutter = Cutter {
+            formats,
+            lines,
+            margins: &mut self.margins,
+            alarms: &mut self.alarms,
+        };
+        (cutter, read)
     }
 
     /// The result as if the log ended here. Reading can go on.
@@ -112,9 +147,13 @@ impl Reader {
         self.end_file(sink);
         assemble(
             &self.formats,
-            self.recogniser.into_findings(),
-            self.files,
-            self.notices,
+            self.recogniser.into_findings(&self.formats),
+            Job {
+                files: self.files,
+                notices: self.notices,
+                ending: self.ending,
+                ..Job::default()
+            },
         )
     }
 
@@ -130,8 +169,13 @@ impl Reader {
             sink,
         };
         let mut last = lines.finish();
-        self.formats.triggers.mark(&mut last);
-        splitter.read(&self.formats, &mut last, true, &mut session);
+        prepare(
+            &self.formats,
+            &mut self.margins,
+            &mut self.alarms,
+            &mut last,
+        );
+        read(&mut splitter, &mut last, true, &mut session);
         file.lines = lines.count();
         let name = if file.path.is_empty() {
             "The log"
@@ -139,6 +183,7 @@ impl Reader {
             &file.path
         };
         if lines.is_binary() {
+            self.ending.other_file = Some("a binary file".to_owned());
             self.notices
                 .push(format!("{name} looks like a binary file, not a log."));
         } else if let Some(line) = lines.first_overlong {

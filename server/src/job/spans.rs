@@ -4,7 +4,8 @@
 
 use super::Job;
 use super::case::Case;
-use crate::failure::{Findings, Runs};
+use crate::failure::Findings;
+use crate::model::Runs;
 use crate::text::{FileId, Span};
 
 /// `of_stacks` goes by the job's stacks.
@@ -15,9 +16,11 @@ pub(super) fn add(
     job: &mut Job,
 ) {
     for (failure, case) in job.failures.iter_mut().zip(cases) {
-        for index in case.reports.into_iter().chain(case.verdicts) {
-            let report = &findings.reports[index];
-            failure.spans.extend(spans(report.place.file, &report.runs));
+        for index in case.events.into_iter().chain(case.verdicts) {
+            let event = &findings.events[index];
+            failure
+                .spans
+                .extend(spans(event.at.place.file, &event.lines));
         }
     }
     drop(findings);

@@ -3,10 +3,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Role;
 use super::case::{Case, Evidence};
 use super::identity::Identities;
 use super::merge::{Process, channel_of};
+use super::{Kind, Role};
 use crate::writer::ChannelId;
 
 /// A dying process can still flush 8 KB of output, which is hardly more lines than this.
@@ -15,7 +15,7 @@ pub(super) const LINES_OF_A_BUFFER: u32 = 1000;
 const LINES_OF_GOING_ON: u32 = 20;
 const LINES_OF_A_MESSAGE: u32 = 2;
 
-/// What follows a failure's own reports.
+/// What follows a failure's own events.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Sequel {
     /// Nothing that speaks against its being the process's end.
@@ -35,29 +35,29 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
     let mut next_clocks: FxHashMap<ChannelId, u32> = FxHashMap::default();
     let mut failed_later: FxHashMap<Process, bool> = FxHashMap::default();
     for case in cases.iter_mut().rev() {
-        let first = case.reports[0];
+        let first = case.events[0];
         let next_clock =
-            next_clocks.insert(channel_of(evidence, first), evidence.report(first).clock.0);
+            next_clocks.insert(channel_of(evidence, first), evidence.event(first).clock.0);
         let fails_again = Process::of(&case.owner).is_some_and(|process| {
             let later = failed_later.entry(process).or_default();
-            let is_own_end = case.is_fatal && case.role == Role::Cause;
+            let is_own_end = case.is_fatal && case.role() == Role::Cause;
             std::mem::replace(later, *later || is_own_end)
         });
         let Some(last) = last_survivable(evidence, case) else {
             continue;
         };
-        let report = evidence.report(last);
-        let writer = registry.of_writer(report.writer);
+        let event = evidence.event(last);
+        let writer = registry.of_writer(event.writer);
         let run = identities.run_of_epoch(writer.epoch);
         let end = ends.get(&(writer.channel, run)).copied().unwrap_or(0);
-        let lines = end.saturating_sub(report.clock.1);
+        let lines = end.saturating_sub(event.clock.1);
         let key = registry.of_channel(writer.channel).key;
         let is_own = key.is_exclusive()
             && case.owner.names_process()
             && !identities.launches[case.owner.launch].tasks_are_nodes;
         // PyTorch puts its rank only before an exception that nobody caught.
         let is_uncaught = key.rank.is_some() && key.pid.is_none();
-        let undisturbed = lines.min(next_clock.unwrap_or(end).saturating_sub(report.clock.1));
+        let undisturbed = lines.min(next_clock.unwrap_or(end).saturating_sub(event.clock.1));
         case.sequel = match lines {
             _ if is_own && lines > LINES_OF_A_BUFFER => Sequel::Survival,
             _ if !case.is_fatal && lines > LINES_OF_GOING_ON => Sequel::Much,
@@ -70,19 +70,19 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
             _ => Sequel::Nothing,
         };
         if case.sequel == Sequel::Survival && case.is_fatal {
-            (case.is_fatal, case.role) = (false, Role::Unknown);
+            (case.is_fatal, case.kind) = (false, Kind::Error);
         }
     }
 }
 
 /// Its last report, if the process can have outlived them all.
 fn last_survivable(evidence: Evidence<'_>, case: &Case) -> Option<usize> {
-    let can_survive = |&report: &usize| {
-        let spec = evidence.spec(report);
-        spec.survivable || spec.catchable
+    let can_survive = |&event: &usize| {
+        let form = evidence.form(event);
+        form.survivable || form.catchable
     };
-    let last = case.reports.last().copied();
-    last.filter(|_| case.reports.iter().all(can_survive))
+    let last = case.events.last().copied();
+    last.filter(|_| case.events.iter().all(can_survive))
 }
 
 /// By channel and run: how many ordinary lines the channel had when the run ended.
@@ -95,7 +95,7 @@ fn last_clocks(
     let mut clocks: FxHashMap<ChannelId, u32> = cases
         .iter()
         .filter_map(|case| last_survivable(evidence, case))
-        .map(|report| (channel_of(evidence, report), 0))
+        .map(|event| (channel_of(evidence, event), 0))
         .collect();
     let mut ends = FxHashMap::default();
     for writer in &registry.writers {

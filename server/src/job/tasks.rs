@@ -53,9 +53,9 @@ impl Tasks {
     pub(super) fn weigh(&mut self, findings: &Findings) {
         let registry = &findings.registry;
         let channels = findings
-            .reports
+            .events
             .iter()
-            .map(|report| registry.of_writer(report.writer).channel);
+            .map(|event| registry.of_writer(event.writer).channel);
         self.with_reports = channels
             .filter_map(|channel| registry.of_channel(channel).task_prefix)
             .collect();

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::case::{Case, Evidence};
 use super::identity::{Identities, may_be_same_host};
 use super::survival::Sequel;
-use super::{Owner, OwnerKind, Role};
+use super::{Kind, Owner, OwnerKind, Role};
 use crate::failure::Signal;
 use crate::format::Teller;
 use crate::writer::{Pid, Rank, RankSet};
@@ -19,10 +19,10 @@ const MOST_PAIRS_COMPARED: usize = 1 << 18;
 
 /// Whom a verdict is about.
 pub(super) fn subject(evidence: Evidence<'_>, identities: &mut Identities, index: usize) -> Owner {
-    let (report, registry) = (evidence.report(index), &evidence.findings.registry);
-    let (writer, mut subject) = (registry.of_writer(report.writer), report.subject);
-    let teller = identities.of(report.writer).clone();
-    let launch = match report.group {
+    let (event, registry) = (evidence.event(index), &evidence.findings.registry);
+    let (writer, mut subject) = (registry.of_writer(event.writer), event.subject);
+    let teller = identities.of(event.writer).clone();
+    let launch = match event.test {
         Some(test) if identities.launches[teller.launch].labels_are_tests => {
             identities.launch(identities.run_of_epoch(writer.epoch), Some(test), None)
         }
@@ -36,12 +36,12 @@ pub(super) fn subject(evidence: Evidence<'_>, identities: &mut Identities, index
             .or(writer.identity.host.filter(|_| is_node_daemon))
             .or(registry.of_channel(writer.channel).key.host);
     }
-    let tasks = report
+    let tasks = event
         .tasks
         .as_ref()
         .filter(|_| !identities.launches[launch].tasks_are_nodes);
     subject.rank = subject.rank.or(tasks.and_then(RankSet::only));
-    if evidence.spec(index).by == Teller::Parent {
+    if evidence.form(index).by == Teller::Parent {
         subject.rank = teller.rank;
     }
     identities.owner(registry, launch, &subject)
@@ -89,7 +89,7 @@ pub(super) fn add_verdicts(
     cases: &mut Vec<Case>,
 ) -> Vec<Case> {
     let is_telling = |case: &&Case| {
-        case.is_fatal && case.role != Role::Consequence && !evidence.is_bare_abort(case)
+        case.is_fatal && case.role() != Role::Consequence && !evidence.is_bare_abort(case)
     };
     let explained: FxHashSet<usize> = cases
         .iter()
@@ -110,15 +110,13 @@ pub(super) fn add_verdicts(
         .for_each(|(index, case)| named.add(index, &case.owner));
     let shepherded: FxHashSet<usize> = cases
         .iter()
-        .filter(|case| evidence.spec(case.reports[0]).shepherded)
+        .filter(|case| evidence.form(case.events[0]).shepherded)
         .map(|case| case.owner.launch)
         .collect();
     let end = |case: &Case| Some((case.owner.launch, case.signal?));
     let own_ends: FxHashSet<(usize, Signal)> = cases.iter().filter_map(end).collect();
-    for index in (0..evidence.findings.reports.len())
-        .filter(|&index| evidence.counts(index) && evidence.is_verdict(index))
-    {
-        let (report, spec) = (evidence.report(index), evidence.spec(index));
+    for index in evidence.failures(true) {
+        let (event, form) = (evidence.event(index), evidence.form(index));
         let mut owner = subject(evidence, identities, index);
         if !evidence.is_unreliable(index) {
             identities.complete(&mut owner);
@@ -127,21 +125,20 @@ pub(super) fn add_verdicts(
         let launch = verdict.owner.launch;
         let may_be_shepherd =
             || shepherded.contains(&launch) && named.find(cases, &verdict.owner).is_none();
-        let are_nodes = report.tasks.is_some()
+        let are_nodes = event.tasks.is_some()
             && (identities.launches[launch].tasks_are_nodes || may_be_shepherd());
         // A scheduler that gives a cause knows more than the process did.
-        let stands_alone =
-            spec.role == Some(Role::Cause) && verdict.owner.kind != OwnerKind::Daemon;
+        let stands_alone = event.kind == Kind::Limit && verdict.owner.kind != OwnerKind::Daemon;
         // Hydra's exit string sums up all processes, so it is no further one.
-        let is_summary = spec.unreliable
-            && report.is_headless
+        let is_summary = form.unreliable
+            && event.is_headless
             && !verdict.owner.names_process()
             && end(&verdict).is_some_and(|end| own_ends.contains(&end));
-        if spec.echo || is_summary || (are_nodes && !stands_alone) {
+        if form.echo || is_summary || (are_nodes && !stands_alone) {
             echoes.push(verdict);
             continue;
         }
-        if let Some(tasks) = report
+        if let Some(tasks) = event
             .tasks
             .as_ref()
             .filter(|tasks| tasks.len() > 1 && !are_nodes)
@@ -195,8 +192,8 @@ fn tie_shells(evidence: Evidence<'_>, cases: &mut Vec<Case>, own_count: usize) {
     }
     let is_pair = |&(shell, verdict): &(usize, usize)| {
         let (shell, verdict) = (&cases[shell], &cases[verdict]);
-        evidence.spec(shell.reports[0]).by == Teller::Parent
-            && evidence.report(verdict.reports[0]).exit_code.is_some()
+        evidence.form(shell.events[0]).by == Teller::Parent
+            && evidence.first(verdict).exit_code.is_some()
             && verdict.ranks.is_none()
             && shell.owner.may_be(&verdict.owner)
     };
@@ -214,11 +211,11 @@ fn tie_shells(evidence: Evidence<'_>, cases: &mut Vec<Case>, own_count: usize) {
 
 fn tie(evidence: Evidence<'_>, case: &mut Case, verdict: &Case) {
     case.verdicts
-        .extend(verdict.reports.iter().chain(&verdict.verdicts));
+        .extend(verdict.events.iter().chain(&verdict.verdicts));
     if verdict
-        .reports
+        .events
         .iter()
-        .any(|&report| evidence.is_unreliable(report))
+        .any(|&event| evidence.is_unreliable(event))
     {
         return;
     }
@@ -227,11 +224,11 @@ fn tie(evidence: Evidence<'_>, case: &mut Case, verdict: &Case) {
     }
     // The launcher kills a process that is already failing, too.
     let is_own_end = |signal: &Signal| {
-        !case.is_fatal || case.hearsay || signal.role() == Role::Cause || *signal == Signal::ABORT
+        !case.is_fatal || case.hearsay || signal.is_crash() || *signal == Signal::ABORT
     };
     case.signal = case.signal.or(verdict.signal.filter(is_own_end));
-    if case.role == Role::Unknown && (!case.is_fatal || verdict.role == Role::Cause) {
-        case.role = verdict.role;
+    if case.role() == Role::Unknown && (!case.is_fatal || verdict.role() == Role::Cause) {
+        case.kind = verdict.kind;
     }
     case.is_fatal = true;
 }
@@ -242,7 +239,7 @@ fn tie_by_elimination(evidence: Evidence<'_>, cases: &mut Vec<Case>, own_count: 
     for (index, case) in cases.iter().enumerate() {
         let (own, verdicts) = launches.entry(case.owner.launch).or_default();
         let is_about_process = (case.owner.kind != OwnerKind::Unknown || case.signal.is_some())
-            && evidence.spec(case.reports[0]).role != Some(Role::Cause);
+            && evidence.first(case).kind != Kind::Limit;
         if index < own_count {
             own.extend((case.is_fatal && case.verdicts.is_empty()).then_some(index));
         } else if is_about_process || case.owner.kind == OwnerKind::Daemon {
@@ -256,7 +253,7 @@ fn tie_by_elimination(evidence: Evidence<'_>, cases: &mut Vec<Case>, own_count: 
         }
         let is_same_end = match verdict.signal {
             Some(signal) => evidence.likely_signal(own) == Some(signal),
-            None => own.role != Role::Consequence && verdict.role != Role::Consequence,
+            None => own.role() != Role::Consequence && verdict.role() != Role::Consequence,
         };
         is_same_end
             && own.owner.may_be(&verdict.owner)
@@ -305,17 +302,17 @@ pub(super) fn add_echoes(evidence: Evidence<'_>, cases: &mut Vec<Case>, mut echo
     let sure = fatal().filter(|(_, case)| evidence.doubt(case) < Sequel::Much);
     for (index, case) in sure.chain(fatal()) {
         leads
-            .entry((case.owner.launch, case.role == Role::Consequence))
+            .entry((case.owner.launch, case.role() == Role::Consequence))
             .or_insert(index);
     }
-    echoes.sort_by_key(|echo| (echo.role == Role::Consequence, echo.signal.is_none()));
+    echoes.sort_by_key(|echo| (echo.role() == Role::Consequence, echo.signal.is_none()));
     for echo in echoes {
-        let (launch, is_consequence) = (echo.owner.launch, echo.role == Role::Consequence);
+        let (launch, is_consequence) = (echo.owner.launch, echo.role() == Role::Consequence);
         match (
             leads.get(&(launch, is_consequence)),
             leads.get(&(launch, !is_consequence)),
         ) {
-            (Some(&lead), _) | (None, Some(&lead)) => cases[lead].verdicts.extend(echo.reports),
+            (Some(&lead), _) | (None, Some(&lead)) => cases[lead].verdicts.extend(echo.events),
 
             (None, None) => {
                 leads.insert((launch, is_consequence), cases.len());

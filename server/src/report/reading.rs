@@ -67,6 +67,10 @@ impl Reading {
         }
     }
 
+    pub(crate) fn set_exit_status(&mut self, status: i64) {
+        self.reader.set_exit_status(status);
+    }
+
     /// Reads a little more. False once there is nothing left.
     pub(crate) fn step(&mut self, sink: &mut dyn Sink) -> bool {
         let Some(input) = &mut self.current else {

@@ -3,7 +3,7 @@
 //! Windows depend on the text alone, not on how it was cut into chunks.
 
 use super::clean::{clean, looks_binary, plain_lines};
-use super::{LineNumber, TextLine, Window};
+use super::{LineNumber, TextLine, Window, bars, records};
 
 /// Of a longer line, the start and the end are kept: a crash can follow a line of dots.
 pub(crate) const LONGEST_LINE: usize = 256 << 10;
@@ -44,6 +44,7 @@ impl Lines {
                 bytes = &bytes[end + 1..];
             }
             if self.is_full() {
+                self.unpack();
                 take(&mut self.window);
                 self.window.clear();
             }
@@ -55,7 +56,13 @@ impl Lines {
         if self.partial_length > 0 || self.column > 0 {
             self.end_part(&[], true);
         }
+        self.unpack();
         std::mem::take(&mut self.window)
+    }
+
+    fn unpack(&mut self) {
+        records::unpack(&mut self.window);
+        bars::cut_off(&mut self.window);
     }
 
     pub(crate) fn count(&self) -> LineNumber {
@@ -87,6 +94,8 @@ impl Lines {
                 width,
                 has_tab: false,
                 is_marked: false,
+                margin: 0,
+                rank: None,
             });
             start = end + 1;
             if self.window.lines.len() >= WINDOW_LINES || base + start >= WINDOW_BYTES {
@@ -149,6 +158,8 @@ impl Lines {
                 width: width as u32,
                 has_tab,
                 is_marked: false,
+                margin: 0,
+                rank: None,
             });
             self.window.bytes.push(b'\n');
             self.yielded = true;

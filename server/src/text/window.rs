@@ -22,6 +22,17 @@ pub(crate) struct TextLine {
     pub has_tab: bool,
     /// A search of the whole window found something in it.
     pub is_marked: bool,
+    /// So many bytes before it were taken off as a margin.
+    pub(super) margin: u16,
+    /// The rank that its margin names.
+    pub rank: Option<u32>,
+}
+
+pub(crate) enum Mark {
+    /// A form may start on this line.
+    Trigger,
+    /// It holds a word like `error`.
+    Alarm,
 }
 
 impl TextLine {
@@ -33,9 +44,11 @@ impl TextLine {
 /// The reader's bounded look-ahead.
 #[derive(Clone, Default)]
 pub(crate) struct Window {
-    /// Each line is followed by a line feed.
+    /// Each line is followed by a line feed, or by a message that was glued to it.
     pub(super) bytes: Vec<u8>,
     pub lines: Vec<TextLine>,
+    /// The indices of the lines with an alarming word, until the lines are moved.
+    pub alarms: Vec<usize>,
 }
 
 /// Ones for a line's bytes, and zeros for those after it.
@@ -52,6 +65,30 @@ impl Window {
     pub(crate) fn text(&self, index: usize) -> &[u8] {
         let Range { start, end } = self.lines[index].bytes;
         &self.bytes[start as usize..end as usize]
+    }
+
+    /// What was taken off before the line.
+    fn margin(&self, index: usize) -> &[u8] {
+        self.margin_and_start(index, 0)
+    }
+
+    /// The line's margin, and so many of its own first bytes.
+    #[inline]
+    pub(crate) fn margin_and_start(&self, index: usize, length: usize) -> &[u8] {
+        let line = &self.lines[index];
+        let start = line.bytes.start as usize;
+        &self.bytes[start - usize::from(line.margin)..start + length]
+    }
+
+    /// Makes the first bytes of a line its margin.
+    pub(crate) fn take_margin(&mut self, index: usize, length: u16, rank: Option<u32>) {
+        let taken = &self.text(index)[..usize::from(length)];
+        let width = taken.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        let line = &mut self.lines[index];
+        line.bytes.start += u32::from(length);
+        line.width -= width as u32;
+        line.margin = line.margin.saturating_add(length);
+        line.rank = line.rank.or(rank);
     }
 
     /// The first bytes of a line, filled up with zeros.
@@ -85,12 +122,14 @@ impl Window {
     }
 
     /// Marks the lines that hold the places which `search` finds in the text of them all.
-    pub(crate) fn mark(&mut self, search: impl FnOnce(&[u8], &mut dyn FnMut(usize))) {
-        let lines = &mut self.lines;
-        search(&self.bytes, &mut |place| {
+    pub(crate) fn mark(&mut self, search: impl FnOnce(&[u8], &mut dyn FnMut(usize, Mark))) {
+        let (lines, alarms) = (&mut self.lines, &mut self.alarms);
+        search(&self.bytes, &mut |place, mark| {
             let index = lines.partition_point(|line| (line.bytes.end as usize) < place);
-            if let Some(line) = lines.get_mut(index) {
-                line.is_marked = true;
+            match (lines.get_mut(index), mark) {
+                (Some(line), Mark::Trigger) => line.is_marked = true,
+                (Some(_), Mark::Alarm) if alarms.last() != Some(&index) => alarms.push(index),
+                _ => {}
             }
         });
     }
@@ -109,19 +148,23 @@ impl Window {
     }
 
     fn copy(&mut self, other: &Window, first: usize) {
-        for (index, line) in other.lines.iter().enumerate().skip(first) {
-            let start = self.bytes.len() as u32;
-            self.bytes.extend_from_slice(other.text(index));
-            self.lines.push(TextLine {
-                bytes: start..self.bytes.len() as u32,
-                ..line.clone()
-            });
-            self.bytes.push(b'\n');
-        }
+        (first..other.lines.len()).for_each(|index| self.copy_line(other, index));
+    }
+
+    pub(super) fn copy_line(&mut self, other: &Window, index: usize) {
+        self.bytes.extend_from_slice(other.margin(index));
+        let start = self.bytes.len() as u32;
+        self.bytes.extend_from_slice(other.text(index));
+        self.lines.push(TextLine {
+            bytes: start..self.bytes.len() as u32,
+            ..other.lines[index].clone()
+        });
+        self.bytes.push(b'\n');
     }
 
     pub(super) fn clear(&mut self) {
         self.bytes.clear();
         self.lines.clear();
+        self.alarms.clear();
     }
 }

@@ -1,7 +1,8 @@
 //! The summary as a bug report. All text from logs and issues stands in code, where it has no effect.
 
-use super::{Extent, Line, Subject, printable, summary};
+use super::{Extent, Line, Subject, printable, summary, who};
 use crate::issues::Match;
+use crate::model::{Group, Job};
 use crate::report::Report;
 
 pub(crate) fn markdown(report: &Report) -> String {
@@ -14,7 +15,7 @@ pub(crate) fn markdown(report: &Report) -> String {
     let headline = &view.lines[..parts.first().map_or(view.lines.len(), |part| part.first)];
     let mut blocks = vec![
         match report.job.groups.first() {
-            Some(group) => format!("# {}", code(&group.title)),
+            Some(group) => format!("# {}", code(&titled(&report.job, group))),
             None => "# Bug report".to_owned(),
         },
         "<!-- Read this before you send it: it holds host names, paths, source and lines of your log. -->".to_owned(),
@@ -39,6 +40,13 @@ pub(crate) fn markdown(report: &Report) -> String {
             .to_owned(),
     );
     blocks.join("\n\n") + "\n"
+}
+
+fn titled(job: &Job, group: &Group) -> String {
+    match who(job, group) {
+        who if who.is_empty() => group.reason.clone(),
+        who => format!("{} · {who}", group.reason),
+    }
 }
 
 /// `None` for a note that has no address, which the report's reader could not open.

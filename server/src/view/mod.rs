@@ -2,6 +2,7 @@
 
 mod by_rank;
 mod excerpt;
+mod headline;
 mod markdown;
 mod model;
 mod summary;
@@ -11,7 +12,8 @@ mod words;
 
 pub(crate) use by_rank::{Item, Listing, Selection, by_rank};
 pub(crate) use excerpt::excerpt;
+pub(crate) use headline::{Headline, explanation, first_cause_label};
 pub(crate) use markdown::{code, markdown, most_ticks};
 pub(crate) use model::{Line, Section, Style, Subject, View};
 pub(crate) use summary::{Extent, summary};
-pub(crate) use words::{cut, file_name, is_unsafe, name_of, printable, process_of, who};
+pub(crate) use words::{cut, file_name, is_guess, is_unsafe, name_of, printable, process_of, who};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::job::{Group, Job, Owner, OwnerKind};
+use crate::job::{Group, Job, Origin, Owner, OwnerKind};
 use crate::text::{Place, counted};
 use crate::writer::RankSet;
 
@@ -88,6 +88,11 @@ pub(crate) fn who(job: &Job, group: &Group) -> String {
         Some((owner, _)) if group.ranks.is_empty() && group.count <= 1 => name_of(owner),
         _ => ranks_in_words(&group.ranks, group.count),
     }
+}
+
+/// Whether no form describes the failure that stands for it.
+pub(crate) fn is_guess(job: &Job, group: &Group) -> bool {
+    (group.failures.first()).is_some_and(|&it| job.failures[it].origin == Origin::Guess)
 }
 
 /// Who shows the group's first failure or stack, and where.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Piece;
+use crate::model::Time;
 use crate::text::{LineNumber, TextLine};
 
 /// Beyond this, further pieces of a line widen the last one or go unrecorded.
@@ -11,6 +12,8 @@ const MOST_PIECES: usize = 4096;
 #[derive(Clone, Copy)]
 pub(crate) struct Text<'a> {
     pub bytes: &'a [u8],
+    /// What was taken off before it, where that may hold a time.
+    pub stamp: &'a [u8],
     pub pieces: &'a [Piece],
     /// For each piece, where its share of `bytes` ends.
     pub ends: &'a [u32],
@@ -39,6 +42,14 @@ impl Text<'_> {
             .get(index)
             .or(self.pieces.last())
             .map_or(0, |piece| piece.line)
+    }
+
+    pub(crate) fn lines(&self) -> impl Iterator<Item = LineNumber> {
+        self.pieces.iter().map(|piece| piece.line)
+    }
+
+    pub(crate) fn time(&self) -> Option<Time> {
+        Time::of_line(self.stamp).or_else(|| Time::of_line(self.bytes))
     }
 
     pub(crate) fn first_line(&self) -> LineNumber {
@@ -95,6 +106,7 @@ impl Joined {
     pub(super) fn text(&self) -> Text<'_> {
         Text {
             bytes: &self.bytes,
+            stamp: b"",
             pieces: &self.pieces,
             ends: &self.ends,
         }
@@ -103,6 +115,7 @@ impl Joined {
     pub(super) fn push(&mut self, bytes: &[u8], piece: Piece) {
         self.append(Text {
             bytes,
+            stamp: b"",
             pieces: &[piece],
             ends: &[bytes.len() as u32],
         });

@@ -19,6 +19,7 @@ pub(super) struct Label {
     pub names_writer: bool,
     /// A doubtful prefix that fits but that the log has not borne out.
     pub doubted: Option<usize>,
+    pub has_time: bool,
 }
 
 /// A line's text after its label: the process's own prefixes, and then what it says.
@@ -39,7 +40,7 @@ pub(super) fn after_blanks(line: &[u8], start: usize) -> usize {
     line.len() - line[start..].trim_ascii_start().len()
 }
 
-fn names_writer(slots: &Slots) -> bool {
+pub(super) fn names_writer(slots: &Slots) -> bool {
     slots
         .task
         .or(slots.rank)
@@ -56,6 +57,12 @@ impl Label {
         let mut label = Self::default();
         label.read_on(formats, line, accepts, |_| false);
         label
+    }
+
+    /// How much of it to keep for the time that it may hold.
+    #[inline]
+    pub(super) fn stamp_length(&self) -> usize {
+        if self.has_time { self.end } else { 0 }
     }
 
     /// Takes further prefixes, until `stops` says so.
@@ -103,6 +110,7 @@ impl Label {
                 return;
             }
             self.names_writer |= names_writer(&slots);
+            self.has_time |= formats.prefixes[prefix].has_time;
             self.task_prefix = slots.task.map(|_| prefix).or(self.task_prefix);
             self.tearing = self.tearing.or(tears.then_some(prefix));
             self.slots.overlay(slots);

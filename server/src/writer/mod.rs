@@ -2,10 +2,10 @@
 
 mod heads;
 mod joined;
+mod journal;
 mod label;
+mod margin;
 mod piece;
-mod rank;
-mod recent;
 mod registry;
 mod split;
 mod style;
@@ -14,12 +14,12 @@ mod three_writes;
 mod two_writes;
 mod wrap;
 
+pub(crate) use crate::model::{HostId, Identity, Pid, Rank, RankSet, WriterId};
 pub(crate) use joined::Text;
+pub(crate) use journal::Noted;
 pub(crate) use label::{Body, fitting_prefixes, is_rule};
-pub(crate) use piece::{Discard, LogicalLine, Piece, Sink, WriterId};
-pub(crate) use rank::{Pid, Rank, RankSet};
-pub(crate) use registry::{
-    Activity, ChannelId, ChannelKey, HostId, Identity, MOST_WRITERS, Registry, SpeakerId,
-};
+pub(crate) use margin::Margins;
+pub(crate) use piece::{Discard, LogicalLine, Piece, Sink};
+pub(crate) use registry::{Activity, ChannelId, ChannelKey, MOST_WRITERS, Registry, SpeakerId};
 pub(crate) use split::{Listener, Splitter};
 pub(crate) use three_writes::NEAR;

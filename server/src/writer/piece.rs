@@ -1,12 +1,7 @@
 //! What the reader hands out while it reads.
 
+use crate::model::WriterId;
 use crate::text::{FileId, LineNumber};
-
-/// Someone who wrote to the log. Who that is can depend on later lines: ask `Job::owner`.
-///
-/// Ids are dense, and reading the same bytes again gives the same ids.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct WriterId(pub u32);
 
 /// The bytes of one line of the log that one writer wrote, with their label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,13 +8,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::recent::{Quotes, Recent};
+use super::journal::{Journal, Noted, Recent};
 use super::style::LabelOrder;
-use super::{Pid, Rank, WriterId};
+use super::{Body, Text};
 use crate::format::{Slots, Teller};
+use crate::model::{HostId, Identity, Pid, Rank, WriterId};
 use crate::text::{FileId, LineNumber};
 
 pub(crate) const MOST_WRITERS: usize = 2_500_000;
+const MOST_LAST_WORDS: usize = 60_000;
 const MOST_NUMBERED: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,9 +29,6 @@ impl ChannelId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SpeakerId(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct HostId(u32);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct ChannelKey {
@@ -70,32 +69,6 @@ pub(crate) struct Channel {
     pub key: ChannelKey,
     /// The prefix that gave its task number.
     pub task_prefix: Option<usize>,
-}
-
-/// What a process says of itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Identity {
-    pub rank: Option<Rank>,
-    pub host: Option<HostId>,
-    pub pid: Option<Pid>,
-    pub job: Option<u32>,
-    pub by: Teller,
-}
-
-impl Identity {
-    pub(crate) fn names_process(&self) -> bool {
-        self.rank.is_some() || self.pid.is_some()
-    }
-
-    pub(crate) fn learn(&mut self, other: &Self) {
-        self.rank = self.rank.or(other.rank);
-        self.host = self.host.or(other.host);
-        self.pid = self.pid.or(other.pid);
-        self.job = self.job.or(other.job);
-        if self.by == Teller::Process {
-            self.by = other.by;
-        }
-    }
 }
 
 /// How many ordinary lines someone wrote, and where.
@@ -143,7 +116,7 @@ pub(crate) struct Registry {
     speakers: Vec<Speaker>,
     /// By speaker.
     voices: Vec<Voice>,
-    quotes: Quotes,
+    pub journal: Journal,
     /// By prefix.
     pub label_orders: Vec<LabelOrder>,
     /// The channels whose keys have this shape, by their number.
@@ -372,13 +345,8 @@ impl Registry {
 
     /// Notes a line that belongs to no failure, and returns its writer.
     #[inline]
-    pub(crate) fn ordinary(
-        &mut self,
-        speaker: SpeakerId,
-        line: LineNumber,
-        text: &[u8],
-    ) -> WriterId {
-        let writer = self.writer(speaker);
+    pub(crate) fn ordinary(&mut self, speaker: SpeakerId, text: Text<'_>, body: &Body) -> WriterId {
+        let (writer, line) = (self.writer(speaker), text.first_line());
         let voice = &mut self.voices[speaker.0 as usize];
         let Activity { lines, first, .. } = voice.activity;
         voice.activity = Activity {
@@ -386,13 +354,41 @@ impl Registry {
             first: if lines == 0 { line } else { first },
             last: line,
         };
-        self.quotes.add(&mut voice.recent, voice.lines, line, text);
+        let slot = self.journal.add(writer, voice.lines, text, body);
+        voice.recent.set(voice.lines, slot);
         voice.lines = voice.lines.wrapping_add(1);
-        if self.quotes.is_due() {
-            self.quotes
-                .compact(self.voices.iter_mut().map(|voice| &mut voice.recent));
-        }
+        self.thin_journal();
         writer
+    }
+
+    /// Notes a blank line, a ruler or a launcher's remark, which only the survey cares for.
+    pub(crate) fn aside(&mut self, speaker: SpeakerId, text: Text<'_>, body: &Body) -> WriterId {
+        let writer = self.writer(speaker);
+        self.journal.add(writer, self.lines_of(speaker), text, body);
+        self.thin_journal();
+        writer
+    }
+
+    #[inline]
+    fn thin_journal(&mut self) {
+        if self.journal.is_due() {
+            (self.journal).thin(self.voices.iter_mut().map(|voice| &mut voice.recent));
+        }
+    }
+
+    /// All that the journal holds, and each speaker's last words, in no order and with repeats.
+    pub(crate) fn take_noted(&mut self) -> Vec<Noted> {
+        let mut noted = self.journal.take_noted();
+        // With very many speakers, one line of each must do.
+        let most = (MOST_LAST_WORDS / self.voices.len().max(1)).max(1);
+        for voice in self.voices.iter().filter(|voice| voice.activity.lines > 0) {
+            let own = most.min(voice.activity.lines as usize);
+            let words = self
+                .journal
+                .last_words(&voice.recent, voice.writer, voice.lines);
+            noted.extend(words.take(own));
+        }
+        noted
     }
 
     /// How many ordinary lines it has written.
@@ -403,7 +399,7 @@ impl Registry {
     /// Its last ordinary lines, oldest first.
     pub(crate) fn recent(&self, speaker: SpeakerId) -> impl Iterator<Item = (LineNumber, &[u8])> {
         let voice = &self.voices[speaker.0 as usize];
-        self.quotes.of(&voice.recent, voice.lines)
+        self.journal.quotes(&voice.recent, voice.lines)
     }
 
     #[inline]
@@ -424,7 +420,7 @@ impl Registry {
 
     /// Frees all that is known by speaker, once their last lines have been quoted.
     pub(crate) fn forget_speakers(&mut self) {
-        (self.speakers, self.voices, self.quotes) = Default::default();
+        (self.speakers, self.voices, self.journal) = Default::default();
     }
 
     fn add_channel(&mut self, key: ChannelKey, task_prefix: Option<usize>) -> ChannelId {

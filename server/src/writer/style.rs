@@ -1,5 +1,6 @@
 //! Decides which doubtful prefixes, such as `3: ` and `[3] `, are labels in this file.
 
+use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::label::{Head, Label};
@@ -133,6 +134,9 @@ impl Style {
                     || !matches!(as_label, Some(Part::Header(_))),
             );
         }
+        if are_frames(sample, &numbers) {
+            return false;
+        }
         let written = (0..window.lines.len())
             .filter(|&index| !window.text(index).trim_ascii().is_empty())
             .count();
@@ -144,6 +148,20 @@ impl Style {
             .count();
         labels_most || (votes >= 4 && (repeats + falls) * 4 >= votes)
     }
+}
+
+/// Whether the numbers count the frames of a stack that no form describes:
+///
+/// ```text
+/// [0] = /lib64/libc.so.6(+0x393e0) [0x15555031f3e0]
+/// [1] = /lib64/libc.so.6(gsignal+0x110) [0x15555031f360]
+/// ```
+fn are_frames(lines: &[&[u8]], numbers: &[u32]) -> bool {
+    let counts_up = |pair: &[u32]| pair[1] == pair[0] + 1 || (pair[1] == 0 && pair[0] > 1);
+    let is_code = |line: &&&[u8]| line.contains_str("0x") || line.contains_str("::");
+    numbers.len() > 2
+        && numbers.windows(2).all(counts_up)
+        && lines.iter().filter(is_code).count() * 2 > lines.len()
 }
 
 /// Whether it is a word like `step1` or `md5`, which has the shape of a host's name.

@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 
 use super::joined::{Joined, Text};
 use super::label::{after_blanks, is_rule};
-use super::registry::{ChannelId, HostId};
+use super::registry::ChannelId;
 use crate::format::hexadecimal;
+use crate::model::HostId;
 
 const MOST_SLOTS: usize = 256;
 /// Address randomisation sets processes a terabyte apart, and one's libraries lie within this.

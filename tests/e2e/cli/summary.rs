@@ -14,9 +14,10 @@ fn it_shows_each_failure_once_with_its_last_lines_source_and_known_issue() {
         ```\napp: grid.c:5: fill: Assertion `n > 0' failed.\n```\n\n## Fix\n\nUse fewer ranks than cells.\n";
     sandbox.write(".ranklens/issues/grid.md", note);
     insta::assert_snapshot!(sandbox.stdout(&["triage", "job.log"]), @r"
-    Best lead: Assertion failed in fill · ranks 1,3
+    Best lead: Assertion `n > 0' failed. · ranks 1,3
     Several different failures each look like a cause; this one is printed first, but a log's order is
     not the order in time.
+    Also suspect: Assertion `peer != self' failed. · rank 2 · line 7
     job.log: 7 lines, 4 ranks seen, 2 distinct failures
 
     1. Assertion failed in fill · ranks 1,3 · cause
@@ -44,19 +45,21 @@ fn it_shows_each_failure_once_with_its_last_lines_source_and_known_issue() {
        line 7
 
     To learn more
-       For a stack, build with `-g` and rerun each rank under `gdb -batch -ex run -ex bt --args`, or
-       with `PYTHONFAULTHANDLER=1` for Python.
+       For a stack, build with `-g` and rerun each rank under `gdb -batch -ex run -ex bt --args`.
     ");
 }
 
 #[test]
-fn a_healthy_or_empty_log_takes_two_lines() {
+fn a_healthy_or_empty_log_takes_few_lines() {
     let healthy = summary_of("[1,0]<stdout>:error norm 1e-9\n[1,1]<stdout>:done\n");
     assert_eq!(
         healthy,
-        "No failures found.\njob.log: 2 lines, 2 ranks seen\n"
+        "Finished: no failure in 2 ranks\nLine 2 shows a normal end: \"done\".\njob.log: 2 lines, 2 ranks seen\n"
     );
-    assert_eq!(summary_of(""), "No failures found.\njob.log: 0 lines\n");
+    assert_eq!(
+        summary_of(""),
+        "No failure message: the log is empty\njob.log: 0 lines\n"
+    );
 }
 
 #[test]
@@ -94,7 +97,7 @@ fn a_hang_is_one_tree_with_the_odd_rank_first() {
         _ => gdb_stack(rank, &["PMPI_Waitall", "exchange", "step", "main"]),
     };
     insta::assert_snapshot!(summary_of(&(0..8).map(stack).collect::<String>()), @r"
-    No failures found, but the log holds stacks.
+    Stuck: the log holds the stacks of waiting processes
     job.log: 31 lines, 8 ranks seen
 
     Where the job was stuck

@@ -110,7 +110,7 @@ fn what_cannot_be_read_gets_a_message_and_the_server_carries_on() {
         .write("core", [0x7f, b'E', b'L', b'F', 0, 0xff, 0].repeat(999));
     assert_holds(
         &client.view("summary", json!([binary])).text,
-        &["No failures found"],
+        &["it looks like a binary file"],
     );
 }
 

@@ -81,8 +81,11 @@ fn a_log_that_is_reopened_longer_or_shorter_reads_as_it_now_is() {
     let mut log = client.open("job.log", &half);
     client.diagnostics(&log, 0);
     for (text, status) in [
-        (crash, "SIGSEGV in solver_step, rank 1"),
-        (steps(1, 2), "1 rank, no failures"),
+        (crash, "SIGSEGV in solver_step · rank 1"),
+        (
+            steps(1, 2),
+            "No failure message: the log stops after \"step 1 of process 1 is done\"",
+        ),
     ] {
         client.close(&log);
         log = client.open("job.log", &text);
@@ -95,7 +98,7 @@ fn a_view_follows_a_log_on_disk_through_growth_truncation_and_rotation() {
     let mut client = client();
     let path = client.sandbox.write("job.log", steps(0, 500));
     let summary = client.view("summary", json!([path]));
-    assert_holds(&summary.text, &["No failures found"]);
+    assert_holds(&summary.text, &["No failure message"]);
 
     let crash = segfault(1);
     let (half, rest) = crash.split_at(crash.find("_step").unwrap());
@@ -110,7 +113,7 @@ fn a_view_follows_a_log_on_disk_through_growth_truncation_and_rotation() {
     // Truncated in place, and already longer than before.
     client.sandbox.write("job.log", steps(2, 900));
     let text = changed_to(&mut client, &summary, |text| text.contains("900 lines"));
-    assert_holds(&text, &["No failures found"]);
+    assert_holds(&text, &["No failure message"]);
 
     std::fs::rename(&path, path.with_extension("log.1")).unwrap();
     client.sandbox.write("job.log", assertion(3));

@@ -101,7 +101,7 @@ fn each_distinct_failure_is_one_diagnostic() {
         "{first}"
     );
     let is_segfault =
-        |it: &&Value| text(&it["message"]).contains("SIGSEGV in solver_step, ranks 1,5");
+        |it: &&Value| text(&it["message"]).contains("SIGSEGV in solver_step · ranks 1,5");
     let segfault = diagnostics.iter().find(is_segfault).unwrap();
     assert!((6..=15).contains(&start_line(segfault)));
     let related = list(&segfault["relatedInformation"]);
@@ -158,7 +158,7 @@ fn the_lens_and_the_status_name_the_first_cause_and_lead_to_it() {
     let mut client = Client::with(json!({"initializationOptions": {"notifications": true}}));
     let log = client.open("job.log", &(steps(0, 3) + &segfault(1) + &segfault(5)));
     let status = client.next("ranklens/status");
-    assert_eq!(status["text"], "SIGSEGV in solver_step, ranks 1,5");
+    assert_eq!(status["text"], "SIGSEGV in solver_step · ranks 1,5");
     assert_eq!(
         (&status["failures"], &status["ranks"]),
         (&json!(1), &json!(3))
@@ -173,7 +173,7 @@ fn the_lens_and_the_status_name_the_first_cause_and_lead_to_it() {
     assert_eq!(
         titles,
         [
-            "First cause: SIGSEGV in solver_step, ranks 1,5",
+            "First cause: SIGSEGV in solver_step · ranks 1,5",
             "Summary",
             "By rank"
         ]
@@ -311,7 +311,7 @@ fn a_log_with_no_ranks_or_failures_gets_nothing() {
             json!([])
         );
         let summary = client.view("summary", json!([log.uri]));
-        assert_holds(&summary.text, &["No failures found"]);
+        assert_holds(&summary.text, &["No failure message"]);
     }
     assert!(!client.has_received("window/showMessage"));
 }
@@ -324,7 +324,7 @@ fn a_healthy_job_folds_and_has_no_diagnostics() {
     assert_eq!(client.folds(&log), [(0, 1), (2, 3)]);
     assert_eq!(
         client.command("status", json!([log.uri]))["text"],
-        "2 ranks, no failures"
+        "No failure message: the log stops after \"step 1 of process 1 is done\""
     );
     assert_eq!(client.command("firstCause", json!([log.uri])), Value::Null);
 }

@@ -19,6 +19,10 @@ fn result(bytes: &[u8]) -> Value {
     let sandbox = Sandbox::new();
     sandbox.write("job.log", bytes);
     let mut report = sandbox.triage(&["--no-catalogue", "job.log"]);
+    // Some ways of saving a log add times to it.
+    for failure in report["failures"].as_array_mut().unwrap() {
+        failure["time"].take();
+    }
     ["first_cause", "failures", "stacks", "positions", "groups"]
         .map(|key| report[key].take())
         .into()

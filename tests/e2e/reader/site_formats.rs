@@ -116,8 +116,10 @@ fn the_manual_names_every_key_field_and_group() {
 }
 
 #[test]
-fn the_example_is_unknown_without_its_formats() {
-    assert!(with_log().triage(&["job.log"])["first_cause"].is_null());
+fn the_example_is_only_guessed_without_its_formats() {
+    let report = with_log().triage(&["job.log"]);
+    assert_eq!(report["failures"][0]["origin"], "guess");
+    assert_eq!(report["stacks"], serde_json::json!([]));
 }
 
 #[test]
@@ -164,15 +166,16 @@ fn the_users_entry_replaces_the_workspaces() {
 #[test]
 fn an_entry_replaces_the_built_in_one_of_its_name() {
     let sandbox = Sandbox::new();
+    let origin = || sandbox.triage(&["job.log"])["failures"][0]["origin"].take();
     sandbox.write("job.log", "ERROR STOP done\n");
-    assert_eq!(sandbox.triage(&["job.log"])["first_cause"], 0);
+    assert_eq!(origin(), "form");
     sandbox.write(
         WORKSPACE_FILE,
         "[[failure]]\nname = 'gfortran-stop'\ntriggers = ['^ERROR STOP']\npattern = '^ERROR STOP \\d+'",
     );
-    assert!(sandbox.triage(&["job.log"])["first_cause"].is_null());
+    assert_eq!(origin(), "guess");
     sandbox.write("job.log", "ERROR STOP 3\n");
-    assert_eq!(sandbox.triage(&["job.log"])["first_cause"], 0);
+    assert_eq!(origin(), "form");
 }
 
 #[test]

@@ -85,11 +85,11 @@ fn a_verdict_gives_its_rank_only_to_the_only_failure_that_fits() {
 
 #[test]
 fn the_last_lines_before_an_abort_are_those_of_its_rank() {
-    let log = "[1,2]<stderr>:negative density in cell 9\n[1,0]<stdout>:step 4\n\
+    let log = "[1,2]<stderr>:updating cell 9\n[1,0]<stdout>:step 4\n\
                MPI_ABORT was invoked on rank 2 in communicator MPI_COMM_WORLD\nwith errorcode 3.\n";
     assert_eq!(
         column(&triage(log)["failures"][0]["last_lines"], "text"),
-        json!(["negative density in cell 9"])
+        json!(["updating cell 9"])
     );
 }
 
@@ -383,10 +383,7 @@ fn a_parents_exception_for_its_childs_crash_is_no_second_cause() {
 Traceback (most recent call last):
   File \"train.py\", line 22, in <module>
 torch.multiprocessing.spawn.ProcessExitedException: process 1 terminated with signal SIGSEGV";
-    assert_eq!(
-        column(&triage(log)["failures"], "role"),
-        json!(["cause", "consequence"])
-    );
+    assert_eq!(column(&triage(log)["failures"], "role"), json!(["cause"]));
 }
 
 #[test]

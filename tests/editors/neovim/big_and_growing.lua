@@ -66,7 +66,7 @@ end
 tests['a crash that arrives shows up in the log, and closed folds stay closed'] = function()
   t.write('live.log', quiet_lines(12))
   t.open('live.log')
-  t.matches(vim.b.ranklens_status, 'no failures')
+  t.matches(vim.b.ranklens_status, 'No failure message')
   t.has_fold()
   t.press('zc')
   t.write('live.log', vim.list_extend(quiet_lines(3), { CRASH }), 'a')
@@ -90,7 +90,7 @@ tests['a crash that arrives shows up in a view, and goes when the log is replace
   vim.fn.rename('live.log', 'live.log.1')
   t.write('live.log', quiet_lines(3))
   t.eventually(function()
-    t.matches(t.text(), 'No failures')
+    t.matches(t.text(), 'No failure message')
   end)
 end
 

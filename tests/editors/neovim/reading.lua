@@ -33,7 +33,7 @@ tests['the main job'] = t.main_job
 tests['the window bar names the first cause, and its parts take clicks'] = function()
   t.open(LOG)
   t.eventually(function()
-    t.matches(t.winbar(), 'SIGSEGV in solver_step, ranks 1,3.*2 distinct failures.*Summary · By rank')
+    t.matches(t.winbar(), 'SIGSEGV in solver_step · ranks 1,3.*2 distinct failures.*Summary · By rank')
   end)
   t.matches(vim.b.ranklens_status, 'SIGSEGV in solver_step')
   local click = require('ranklens.winbar').click

@@ -49,7 +49,7 @@ scene("the main job", () => mainJob(code));
 
 scene("the lens and the status item lead to the first cause", async () => {
   await openLog();
-  await code.shows(".codelens-decoration", /SIGSEGV in solver_step, ranks 1,3.*2 distinct failures.*Summary/s);
+  await code.shows(".codelens-decoration", /SIGSEGV in solver_step · ranks 1,3.*2 distinct failures.*Summary/s);
   await code.shows(status, /SIGSEGV in solver_step/);
   await code.page.locator(status).click();
   await code.cursorIsOn(10);
@@ -221,9 +221,9 @@ scene("a crash that arrives shows up in the log and its view", async () => {
   const live = write(folder, "live.log", quiet(8));
   await openLog("live.log");
   await code.press("Control+k", "Enter");
-  await code.shows(status, /no failures/);
+  await code.shows(status, /No failure message/);
   await code.lens("Summary").click();
-  await code.editorShows(/No failures/);
+  await code.editorShows(/No failure message/);
   fs.appendFileSync(live, crash);
   await code.editorShows(/cause.*cells > 0/s);
   await code.openFile("live.log");

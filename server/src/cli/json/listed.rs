@@ -47,7 +47,13 @@ impl Listed {
                     .iter()
                     .filter_map(|&stack| job.stacks[stack].failure),
             )
-            .chain(job.first_cause.as_ref().map(|cause| cause.failure))
+            .chain(job.suspects.iter().copied())
+            .chain(
+                job.launches
+                    .iter()
+                    .filter_map(|it| it.first_cause)
+                    .take(MOST_GROUPS),
+            )
             .collect();
         let of_failures = failures
             .0

@@ -41,12 +41,17 @@ impl Serialize for Document<'_> {
         let cause = job.first_cause.as_ref();
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("schema", &SCHEMA)?;
+        map.serialize_entry("outcome", job.outcome.as_str())?;
+        let group = cause.map(|it| &job.groups[job.failures[it.failure].group]);
+        map.serialize_entry("reason", &group.map(|it| &it.reason))?;
         map.serialize_entry(
             "first_cause",
             &cause.and_then(|it| listed.failures.index_of(it.failure)),
         )?;
-        map.serialize_entry("first_cause_reason", &cause.map(|it| &it.reason))?;
+        map.serialize_entry("first_cause_reason", &cause.map(|it| it.explanation))?;
+        map.serialize_entry("first_cause_rule", &cause.map(|it| it.rule))?;
         map.serialize_entry("first_cause_decided", &cause.map(|it| it.decided))?;
+        map.serialize_entry("suspects", &listed.failures.indices_of(&job.suspects))?;
         map.serialize_entry(
             "failures",
             &Each(&listed.failures.0, |it| records.failure(it)),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Listed;
 use crate::failure::FrameKind;
 use crate::issues::Match;
-use crate::job::{Owner, Role};
+use crate::job::{Origin, Owner, Role};
 use crate::report::Report;
 use crate::source::Resolution;
 use crate::text::{FileId, Span};
@@ -30,6 +30,8 @@ pub(super) struct Failure<'a> {
     message: Option<&'a str>,
     role: &'static str,
     hearsay: bool,
+    origin: &'static str,
+    time: Option<String>,
     last_lines: Vec<Quote<'a>>,
 }
 
@@ -115,6 +117,8 @@ struct Location {
 #[derive(Serialize)]
 pub(super) struct Group<'a> {
     title: &'a str,
+    reason: &'a str,
+    key: String,
     role: Option<&'static str>,
     ranks: Option<String>,
     count: u64,
@@ -157,6 +161,11 @@ impl<'a> Records<'a> {
                 .map(|message| message.text.as_str()),
             role: role(failure.role),
             hearsay: failure.hearsay,
+            origin: match failure.origin {
+                Origin::Form => "form",
+                Origin::Guess => "guess",
+            },
+            time: failure.time.map(|time| time.to_string()),
             last_lines: quotes.collect(),
         }
     }
@@ -211,6 +220,8 @@ impl<'a> Records<'a> {
         let stacks = self.listed.stacks.indices_of(&group.stacks);
         Group {
             title: &group.title,
+            reason: &group.reason,
+            key: format!("{:016x}", group.key),
             role: (!group.failures.is_empty()).then(|| role(group.role)),
             ranks: ranks(&group.ranks),
             count: group.count,
@@ -273,7 +284,13 @@ impl<'a> Records<'a> {
     pub(super) fn launches(&self) -> Value {
         let launches = self.report.job.launches.iter().map(|launch| {
             let (start, ranks) = (launch.start, ranks(&launch.ranks));
-            json!({"path": self.path(start.file), "line": start.line, "ranks": ranks})
+            json!({
+                "path": self.path(start.file),
+                "line": start.line,
+                "ranks": ranks,
+                "outcome": launch.outcome.as_str(),
+                "first_cause": launch.first_cause.and_then(|it| self.listed.failures.index_of(it)),
+            })
         });
         launches.collect()
     }

@@ -4,15 +4,14 @@ use lsp_types::{Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Lo
 
 use super::quotes;
 use super::words::{failure_label, group_label, joined, lead};
-use crate::job::Role;
 use crate::lsp::page::Page;
+use crate::model::{Outcome, Role};
 use crate::text::counted;
-use crate::view::cut;
+use crate::view::is_guess;
 
 /// VS Code shows no more.
 const MOST_DIAGNOSTICS: usize = 1_000;
 const MOST_RELATED: usize = 32;
-const LONGEST_QUOTE: usize = 200;
 
 pub(in crate::lsp) fn of(page: &Page) -> Vec<Diagnostic> {
     if !page.analysis.context.settings.diagnostics {
@@ -28,15 +27,18 @@ fn diagnostic(page: &Page, index: usize) -> Option<Diagnostic> {
     let (&shown, others) = group.failures.split_first()?;
     let failure = &job.failures[shown];
     let (label, severity) = match (lead(job, index), group.role) {
+        _ if job.outcome == Outcome::Finished => ("Survived", DiagnosticSeverity::INFORMATION),
         (Some(label), _) => (label, DiagnosticSeverity::ERROR),
         (None, Role::Cause) => ("", DiagnosticSeverity::ERROR),
         (None, Role::Unknown) => ("", DiagnosticSeverity::WARNING),
         (None, Role::Consequence) => ("Consequence", DiagnosticSeverity::INFORMATION),
     };
-    let message = failure.messages.first()?;
-    let adds_something = !message.generic && !group.title.contains(&message.text);
-    let quote = adds_something.then(|| cut(&message.text, LONGEST_QUOTE));
-    let parts = [label, &group_label(job, index), &quote.unwrap_or_default()];
+    let guess = if is_guess(job, group) {
+        "(a guess)"
+    } else {
+        ""
+    };
+    let parts = [label, &joined(" ", [&group_label(job, index), guess])];
 
     let related = |(position, &other): (usize, &usize)| {
         let other = &job.failures[other];

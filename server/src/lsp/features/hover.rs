@@ -13,7 +13,7 @@ use crate::lsp::page::{Page, failure_of, owner_of};
 use crate::lsp::places::{LogPlaces, in_source, link_to, resolve};
 use crate::report::{GroupIssues, Report};
 use crate::source::Location;
-use crate::view::{Subject, code, cut, file_name, name_of, process_of, who};
+use crate::view::{Subject, code, cut, explanation, file_name, is_guess, name_of, process_of, who};
 
 const LINES_OF_CONTEXT: u32 = 2;
 const MOST_LOCATIONS: usize = 8;
@@ -91,17 +91,25 @@ fn what_happened(job: &Job, subject: &Subject, index: usize) -> Part {
         _ if this.is_empty() => (everyone, this),
         _ => (everyone, format!("here {this}")),
     };
-    let facts = [bold(&group.title), text(&everyone), role, text(&this)];
+    let guess = if is_guess(job, group) { "a guess" } else { "" };
+    let facts = [
+        bold(&group.reason),
+        text(&everyone),
+        role,
+        guess.to_owned(),
+        text(&this),
+    ];
     let mut part = vec![joined(" · ", facts)];
     if let Some(failure) = failure {
-        let messages = failure.messages.iter().take(MOST_MESSAGES);
-        let messages = messages.map(|it| cut(&it.text, LONGEST_QUOTE).into_owned());
-        part.push(fence("text", &messages.collect::<Vec<_>>()));
+        let further = (failure.messages.iter()).filter(|it| !group.reason.contains(&it.text));
+        let further = further.map(|it| cut(&it.text, LONGEST_QUOTE).into_owned());
+        let further: Vec<String> = further.take(MOST_MESSAGES).collect();
+        part.extend((!further.is_empty()).then(|| fence("text", &further)));
     }
     match (&job.first_cause, lead(job, index)) {
         // A frame's hover needs the room for its source.
         _ if matches!(subject, Subject::Frame { .. }) => {}
-        (Some(cause), Some(_)) => part.push(sentence(&cause.reason)),
+        (Some(_), Some(_)) => part.extend(explanation(job).map(|it| sentence(&it))),
         (Some(cause), None) if failure.is_some_and(|it| it.role == Role::Consequence) => {
             let first = job.failures[cause.failure].group;
             let label = group_label(job, first);

@@ -4,12 +4,13 @@ use lsp_types::notification::Notification;
 use lsp_types::{CodeLens, Command, Range, Url};
 use serde::{Deserialize, Serialize};
 
-use super::words::{group_label, joined, lead};
-use crate::job::Job;
+use super::words::{group_label, joined};
 use crate::lsp::commands::Name;
 use crate::lsp::logs::Analysis;
 use crate::lsp::page::Page;
+use crate::model::{Job, Outcome};
 use crate::text::counted;
+use crate::view::{Headline, explanation};
 use crate::writer::RankSet;
 
 #[derive(Serialize, Deserialize)]
@@ -17,6 +18,7 @@ pub(in crate::lsp) struct Status {
     uri: Url,
     text: String,
     detail: String,
+    outcome: String,
     failures: u64,
     ranks: u64,
 }
@@ -32,19 +34,19 @@ impl Status {
     pub(in crate::lsp) fn of(uri: &Url, analysis: &Analysis) -> Self {
         let job = &analysis.job;
         let (failures, ranks) = (distinct_failures(job), all_ranks(job).len());
-        let text = match (leading_group(job), ranks) {
-            (Some(group), _) => group_label(job, group),
-            (None, 0) if job.stacks.is_empty() => String::new(),
-            (None, 0) => counted(job.stacks.len() as u64, "stack") + ", no failures",
-            (None, _) => counted(ranks, "rank") + ", no failures",
+        let text = match leading_group(job) {
+            _ if !analysis.is_of_interest() => String::new(),
+            Some(group) if job.outcome == Outcome::Failed => group_label(job, group),
+            _ => headline(job),
         };
-        let reason = job.first_cause.iter().map(|cause| cause.reason.clone());
+        let reason = explanation(job).into_iter();
         let count = (failures > 1).then(|| counted(failures, "distinct failure") + ".");
         let notices = job.notices.iter().take(3).cloned();
         Self {
             uri: uri.clone(),
             text,
             detail: joined("\n", reason.chain(count).chain(notices)),
+            outcome: job.outcome.as_str().to_owned(),
             failures,
             ranks,
         }
@@ -58,10 +60,9 @@ pub(in crate::lsp) fn lenses(page: &Page) -> Vec<CodeLens> {
     }
     let (job, status) = (page.job(), Status::of(&page.uri, &page.analysis));
     let mut commands = Vec::new();
-    if let Some(group) = leading_group(job) {
-        let headline = joined(": ", [lead(job, group).unwrap_or_default(), &status.text]);
+    if leading_group(job).is_some() {
         let count = (status.failures > 1).then(|| counted(status.failures, "distinct failure"));
-        let title = joined(" · ", [headline].into_iter().chain(count));
+        let title = joined(" · ", [headline(job)].into_iter().chain(count));
         commands.push((Name::FirstCause, title));
     }
     commands.push((Name::Summary, "Summary".to_owned()));
@@ -76,6 +77,13 @@ pub(in crate::lsp) fn lenses(page: &Page) -> Vec<CodeLens> {
         data: None,
     };
     commands.into_iter().map(lens).collect()
+}
+
+fn headline(job: &Job) -> String {
+    let Headline {
+        verdict, text, who, ..
+    } = Headline::of(job);
+    joined(" · ", [format!("{verdict}: {text}"), who])
 }
 
 /// The first cause's group, or else the first that holds a failure.

@@ -3,25 +3,20 @@
 use crate::failure::bare_name;
 use crate::job::{Failure, Job, Stack};
 use crate::report::Report;
-use crate::view::{cut, file_name, name_of, printable, who};
+use crate::view::{cut, file_name, first_cause_label, name_of, printable, who};
 
 const LONGEST_NAME: usize = 80;
 
 /// `First cause`, or `Best lead` where the log does not decide, for that failure's group.
 pub(super) fn lead(job: &Job, group: usize) -> Option<&'static str> {
     let cause = job.first_cause.as_ref()?;
-    let label = if cause.decided {
-        "First cause"
-    } else {
-        "Best lead"
-    };
-    (job.failures[cause.failure].group == group).then_some(label)
+    first_cause_label(job).filter(|_| job.failures[cause.failure].group == group)
 }
 
-/// Like `SIGSEGV in solver_step, ranks 1,5,9`.
+/// Like `KeyError: 'label' · ranks 1,5,9`.
 pub(super) fn group_label(job: &Job, group: usize) -> String {
     let group = &job.groups[group];
-    joined(", ", [group.title.as_str(), &who(job, group)])
+    joined(" · ", [group.reason.as_str(), &who(job, group)])
 }
 
 /// Like `rank 3`, or `ranks 0-7` for a launcher's report on several.

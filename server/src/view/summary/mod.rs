@@ -10,8 +10,8 @@ use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
-use super::words::{example_of, file_name, who, wrap};
-use super::{Line, Style, Subject, View};
+use super::words::{example_of, file_name, is_guess, who, wrap};
+use super::{Headline, Line, Style, Subject, View, explanation};
 use crate::job::{Group, Job, Role};
 use crate::report::{Report, STANDARD_INPUT};
 use crate::text::{Place, counted};
@@ -78,37 +78,38 @@ impl Summary<'_> {
             .iter()
             .filter(|it| !it.failures.is_empty())
             .count();
-        if let Some(cause) = &job.first_cause {
-            let failure = &job.failures[cause.failure];
-            let group = &job.groups[failure.group];
-            let label = if cause.decided {
-                "First cause: "
-            } else {
-                "Best lead: "
-            };
-            let about = Line::default()
-                .at(failure.place)
-                .about(Subject::Failure(cause.failure));
-            let line = about
-                .clone()
-                .styled(Style::Heading, label)
-                .styled(Style::Cause, &group.title)
-                .fact(Style::Ranks, who(self.job, group));
-            self.view.push(line);
-            self.prose(&about, None, &cause.reason);
-        } else {
-            let verdict = if !job.notices.is_empty() {
-                "No failures found in what could be read."
-            } else if !job.stacks.is_empty() {
-                "No failures found, but the log holds stacks."
-            } else {
-                "No failures found."
-            };
-            self.view
-                .push(Line::default().styled(Style::Heading, verdict));
+        let headline = Headline::of(job);
+        let mut about = Line::default();
+        about.place = headline.place;
+        about.subject = (job.first_cause.as_ref()).map(|cause| Subject::Failure(cause.failure));
+        let line = about
+            .clone()
+            .styled(Style::Heading, format!("{}: ", headline.verdict));
+        let line = match job.outcome.is_bad() {
+            true => line.styled(Style::Cause, headline.text),
+            false => line.plain(headline.text),
+        };
+        self.view.push(line.fact(Style::Ranks, headline.who));
+        if let Some(sentence) = explanation(job) {
+            self.prose(&about, None, &sentence);
+        }
+        for &suspect in job.suspects.iter().skip(1).filter(|_| job.outcome.is_bad()) {
+            self.view.push(self.further_suspect(suspect));
         }
         self.view
             .push(Line::default().styled(Style::Quiet, self.tally(failed)));
+    }
+
+    fn further_suspect(&self, index: usize) -> Line {
+        let failure = &self.job.failures[index];
+        let group = &self.job.groups[failure.group];
+        Line::default()
+            .styled(Style::Heading, "Also suspect: ")
+            .plain(&group.reason)
+            .fact(Style::Ranks, who(self.job, group))
+            .fact(Style::Quiet, self.place_in_words(failure.reason_place()))
+            .at(failure.reason_place())
+            .about(Subject::Failure(index))
     }
 
     /// Like `job.log: 1,204 lines, 16 ranks, 2 distinct failures`.
@@ -167,7 +168,9 @@ impl Summary<'_> {
             .filter(|cause| job.failures[cause.failure].group == index);
         let (style, role) = match group.role {
             _ if group.failures.is_empty() => (Style::Heading, ""),
-            _ if first.is_some_and(|cause| cause.decided) => (Style::Cause, "first cause"),
+            _ if first.is_some_and(|it| it.decided && job.outcome.is_bad()) => {
+                (Style::Cause, "first cause")
+            }
             Role::Cause => (Style::Cause, "cause"),
             Role::Unknown => (Style::Heading, ""),
             Role::Consequence => (Style::Heading, "consequence"),
@@ -179,6 +182,10 @@ impl Summary<'_> {
             .fact(Style::Ranks, who(self.job, group))
             .fact(Style::Quiet, self.launches(group))
             .fact(Style::Quiet, role)
+            .fact(
+                Style::Quiet,
+                if is_guess(job, group) { "a guess" } else { "" },
+            )
             .about(Subject::Group(index));
         line.place = example.map(|(_, place)| place);
         line

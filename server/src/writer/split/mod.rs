@@ -12,7 +12,7 @@ use super::three_writes::{Outcome, Segment, ThreeWrites};
 use super::two_writes::TwoWrites;
 use super::wrap::{MOST_PARTS, Wrapping};
 use crate::format::{Formats, LineForm, Part};
-use crate::text::Window;
+use crate::text::{TextLine, Window};
 
 const SHORT_LOG: u32 = 256;
 
@@ -34,8 +34,9 @@ pub(crate) trait Listener {
 pub(crate) struct Splitter {
     /// The lines that wait for those after them.
     waiting: Window,
-    /// The channel of each ordinary line at hand, where its label ends and where its text starts.
-    batch: Vec<(ChannelId, usize, usize)>,
+    /// The channel of each ordinary line at hand, where its label ends, where its text starts, and
+    /// the length of its stamp.
+    batch: Vec<(ChannelId, usize, usize, usize)>,
     style: Style,
     known_heads: KnownHeads,
     /// For the tests that hold the short cuts to the long way.
@@ -105,28 +106,17 @@ impl Splitter {
             let line = &window.lines[index];
             if let Some((joined, parts)) = joined {
                 let head = self.style.head(formats, &joined.bytes);
-                self.line(
-                    formats,
-                    joined.text(),
-                    &head,
-                    line.follows_return(),
-                    listener,
-                );
+                self.line(formats, joined.text(), &head, line, listener);
                 (index, is_read) = (index + parts, false);
             } else {
                 let bytes = window.text(index);
                 let text = Text {
                     bytes,
+                    stamp: window.margin_and_start(index, heads[index % 2].label.stamp_length()),
                     pieces: &[whole_line(line)],
                     ends: &[bytes.len() as u32],
                 };
-                self.line(
-                    formats,
-                    text,
-                    &heads[index % 2],
-                    line.follows_return(),
-                    listener,
-                );
+                self.line(formats, text, &heads[index % 2], line, listener);
                 index += 1;
             }
         }
@@ -166,22 +156,28 @@ impl Splitter {
         formats: &Formats,
         text: Text<'_>,
         head: &Head,
-        follows_return: bool,
+        first: &TextLine,
         listener: &mut impl Listener,
     ) {
+        let follows_return = first.follows_return();
+        let outer = ChannelKey {
+            task: first.rank,
+            ..ChannelKey::default()
+        };
         let unlabelled = self.without_look_alike(formats, text.bytes, head, listener);
         let head = unlabelled.as_ref().unwrap_or(head);
         let label = &head.label;
         let spec = label.last.map(|(prefix, _)| &formats.prefixes[prefix].spec);
-        let key = listener
-            .registry()
-            .key(&ChannelKey::default(), &label.slots, text.bytes);
+        let key = listener.registry().key(&outer, &label.slots, text.bytes);
         let mut channel = listener.registry().channel(key, label.task_prefix);
         if let Some((prefix, task)) = label.task_prefix.zip(label.slots.task) {
             listener.registry().count_label(prefix, task);
         }
         let mut spills = spec.is_some_and(|spec| spec.spills);
-        if let Some((previous, spilt)) = self.previous.filter(|_| !head.is_labelled()) {
+        if let Some((previous, spilt)) = self
+            .previous
+            .filter(|_| !head.is_labelled() && first.rank.is_none())
+        {
             let says = head.says(text.bytes);
             if follows_return
                 || (spilt

@@ -61,16 +61,17 @@ impl Splitter {
                 let spills = (label.last).is_some_and(|(it, _)| formats.prefixes[it].spec.spills);
                 self.previous = Some((channel, spills));
             }
-            batch.push((channel, label.end, head.body.start));
+            batch.push((channel, label.end, head.body.start, label.stamp_length()));
             head = next;
         }
         batch.iter().for_each(|line| registry.warm(line.0));
 
-        for (index, &(channel, label_end, start)) in lines.clone().zip(&*batch) {
+        for (index, &(channel, label_end, start, stamp)) in lines.clone().zip(&*batch) {
             let bytes = &window.text(index)[label_end..];
             (body.start, body.end) = (start, bytes.trim_ascii_end().len().max(start));
             let text = Text {
                 bytes,
+                stamp: window.margin_and_start(index, stamp),
                 pieces: &[whole_line(&window.lines[index])],
                 ends: &[bytes.len() as u32],
             };
@@ -89,7 +90,8 @@ fn ordinary<'a>(
     window: &Window,
     index: usize,
 ) -> Option<&'a Head> {
-    let is_simple = |line: &&TextLine| !line.is_marked && !line.follows_return();
+    let is_simple =
+        |line: &&TextLine| !line.is_marked && !line.follows_return() && line.rank.is_none();
     window.lines.get(index).filter(is_simple)?;
     let line = window.text(index);
     let head = known_heads.like(formats, window, index)?;

@@ -94,7 +94,7 @@ fn a_torn_exception_among_reactions_is_one_too() {
         "terminate called after throwing an instance of 'terminate called after throwing an instance of ''
 terminate called after throwing an instance of 'gloo::IoException'
   what():  Connection closed by peer",
-        &["*1 consequence", "2 consequence"],
+        &["1 consequence", "*2 consequence"],
     );
 }
 

@@ -1,9 +1,8 @@
-//! The lines of one report or stack.
+//! The lines of one event or stack.
 //!
 //! Where ranks take turns, every line is a run of its own. So runs are kept as short distances.
 
 use crate::text::LineNumber;
-use crate::writer::Text;
 
 /// Some 20,000 runs.
 const MOST_BYTES: usize = 48 << 10;
@@ -20,8 +19,8 @@ pub(crate) struct Runs {
 
 impl Runs {
     /// A run that reaches `previous`, the last line before with anything on it, goes on.
-    pub(super) fn add(&mut self, text: Text<'_>, previous: LineNumber) {
-        for line in text.pieces.iter().map(|piece| piece.line) {
+    pub(crate) fn add(&mut self, lines: impl Iterator<Item = LineNumber>, previous: LineNumber) {
+        for line in lines {
             match &mut self.last {
                 Some((first, last))
                     if line >= *first && (line - 1 <= *last || *last == previous) =>

@@ -1,7 +1,5 @@
 //! Signals, however a log spells them.
 
-use crate::format::Role;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Signal(&'static str);
 
@@ -95,11 +93,13 @@ impl Signal {
         self.0
     }
 
-    pub(crate) fn role(self) -> Role {
-        match self.0 {
-            "SIGHUP" | "SIGINT" | "SIGPIPE" | "SIGTERM" | "SIGQUIT" => Role::Consequence,
-            "SIGABRT" | "SIGKILL" | "SIGUSR1" | "SIGUSR2" | "SIGALRM" => Role::Unknown,
-            _ => Role::Cause,
-        }
+    /// Whether a process gets it for a fault of its own.
+    pub(crate) fn is_crash(self) -> bool {
+        let may_be_sent = ["SIGABRT", "SIGKILL", "SIGUSR1", "SIGUSR2", "SIGALRM"];
+        !self.is_request_to_stop() && !may_be_sent.contains(&self.0)
+    }
+
+    pub(crate) fn is_request_to_stop(self) -> bool {
+        ["SIGHUP", "SIGINT", "SIGPIPE", "SIGTERM", "SIGQUIT"].contains(&self.0)
     }
 }

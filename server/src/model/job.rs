@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use thin_vec::ThinVec;
 
-use crate::failure::{Addresses, Mapping, StackFrame};
-pub(crate) use crate::format::Role;
+use super::{Mapping, Origin, Owner, RankSet, Role, StackFrame, Time, WriterId};
+use crate::format::Addresses;
 use crate::text::{Place, Span};
-use crate::writer::{Pid, Rank, RankSet, WriterId};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Job {
@@ -21,7 +20,11 @@ pub(crate) struct Job {
     pub positions: Vec<Position>,
     /// The first cause's group, then other causes, undecided failures, consequences and lone stacks.
     pub groups: Vec<Group>,
+    pub outcome: Outcome,
     pub first_cause: Option<FirstCause>,
+    /// Up to three failures of different groups, the first cause first.
+    pub suspects: Vec<usize>,
+    pub ending: Ending,
     pub hang: Option<Hang>,
     /// What to rerun with, where the log lacks a stack or a rank. One sentence each.
     pub advice: Vec<String>,
@@ -37,6 +40,46 @@ impl Job {
     }
 }
 
+/// Of several launches, the job has the outcome that comes first here.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Outcome {
+    Failed,
+    /// It stopped making progress, whatever ended it afterwards.
+    Stuck,
+    /// The log shows neither a failure nor a normal end.
+    #[default]
+    Unknown,
+    Finished,
+}
+
+impl Outcome {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Stuck => "stuck",
+            Self::Unknown => "unknown",
+            Self::Finished => "finished",
+        }
+    }
+
+    pub(crate) fn is_bad(self) -> bool {
+        self <= Self::Stuck
+    }
+}
+
+/// How the log ends, its failures aside.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Ending {
+    /// The last ordinary line.
+    pub last_line: Option<Quote>,
+    /// The line that shows a normal end.
+    pub normal_end: Option<Quote>,
+    /// What the caller knows.
+    pub exit_status: Option<i64>,
+    /// What the file is, like `a shell script`, where it is not the log of a job.
+    pub other_file: Option<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct LogFile {
     pub path: String,
@@ -49,26 +92,8 @@ pub(crate) struct Launch {
     pub start: Place,
     /// The ranks that wrote something or that a launcher names.
     pub ranks: RankSet,
-}
-
-/// What the log proves about a writer. Writers that are one process have equal owners.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Owner {
-    pub launch: usize,
-    pub kind: OwnerKind,
-    pub rank: Option<Rank>,
-    pub host: Option<Arc<str>>,
-    pub pid: Option<Pid>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum OwnerKind {
-    /// One of the application's processes, as far as the log tells.
-    Process,
-    Daemon,
-    Launcher,
-    #[default]
-    Unknown,
+    pub outcome: Outcome,
+    pub first_cause: Option<usize>,
 }
 
 /// One thing going wrong in one process, however often it is reported.
@@ -76,6 +101,9 @@ pub(crate) enum OwnerKind {
 pub(crate) struct Failure {
     /// Its first line.
     pub place: Place,
+    pub time: Option<Time>,
+    /// That of its first message.
+    pub origin: Origin,
     /// The lines that report it, sorted: its own, its stacks' and a launcher's verdict on it.
     pub spans: Vec<Span>,
     /// Who failed, which for a verdict is not who wrote.
@@ -96,6 +124,13 @@ pub(crate) struct Failure {
     pub last_lines: Vec<Quote>,
     /// The log does not say who wrote `last_lines`: they merely stand before it.
     pub last_lines_are_shared: bool,
+}
+
+impl Failure {
+    /// The line of its most telling message.
+    pub(crate) fn reason_place(&self) -> Place {
+        self.messages.first().map_or(self.place, |it| it.place)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -158,6 +193,10 @@ pub(crate) struct Position {
 pub(crate) struct Group {
     /// Like `SIGSEGV in solver_step`, from what the log prints.
     pub title: String,
+    /// What went wrong in the log's own words, short enough for a first line.
+    pub reason: String,
+    /// Equal for the same failure in another job, on other ranks and hosts.
+    pub key: u64,
     pub ranks: RankSet,
     /// How many processes show it, with or without a known rank.
     pub count: u64,
@@ -171,8 +210,10 @@ pub(crate) struct Group {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct FirstCause {
     pub failure: usize,
-    /// Why this one, or why the log does not decide, in one sentence.
-    pub reason: String,
+    /// The name of the judge's rule that chose it.
+    pub rule: &'static str,
+    /// That rule in a sentence: why this one, or why the log does not decide.
+    pub explanation: &'static str,
     /// False where it is only the best lead.
     pub decided: bool,
 }

@@ -23,7 +23,7 @@ impl Frame {
     /// `libc` for `/lib64/libc.so.6` and `libc-2.17.so`, and nothing for a program.
     pub(crate) fn library(&self) -> Option<&str> {
         let name = self.module.as_deref()?.rsplit(['/', '\\']).next()?;
-        let is_library = name.starts_with("lib") || super::is_shared_library(name);
+        let is_library = name.starts_with("lib") || is_shared_library(name);
         name.split(['.', '-']).next().filter(|_| is_library)
     }
 
@@ -82,4 +82,11 @@ pub(crate) struct Mapping {
     pub end: u64,
     pub file_offset: u64,
     pub path: String,
+}
+
+/// True of `libc.so.6`, but not of a program called `heat.solver`.
+pub(crate) fn is_shared_library(file_name: &str) -> bool {
+    let ends_word = |it: char| !it.is_alphanumeric() && it != '_';
+    let mut after_dots = file_name.split('.').skip(1);
+    after_dots.any(|part| part.split(ends_word).next() == Some("so"))
 }

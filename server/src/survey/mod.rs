@@ -1,0 +1,112 @@
+//! Finds the failures that no form describes, and how each launch ends.
+//!
+//! What marks a program's last words does not depend on the program: they are worded as a
+//! complaint, set off, new and late. `grammars/survey` holds the words and the weights.
+
+mod alarms;
+mod block;
+mod divergence;
+mod guess;
+mod score;
+mod shorten;
+mod stream;
+mod vocabulary;
+mod wording;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use alarms::Alarms;
+pub(crate) use guess::{Guess, Strength};
+pub(crate) use shorten::shortened;
+pub(crate) use wording::{is_hollow, ranks_named};
+
+use crate::failure::Findings;
+use crate::model::{Owner, Quote};
+use crate::writer::Noted;
+use score::Deaths;
+use stream::Stream;
+use vocabulary::VOCABULARY;
+
+const MOST_GUESSES: usize = 64;
+/// Timings and a script's clean-up can follow a normal end for so many lines.
+const LINES_AFTER_AN_END: u32 = 24;
+
+/// What the ordinary lines of one launch show.
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// The best first.
+    pub guesses: Vec<Guess>,
+    /// They show that it failed, even if nothing else does.
+    pub shows_failure: bool,
+    pub normal_end: Option<Quote>,
+    pub last_line: Option<Quote>,
+}
+
+/// By launch. `owners` go by writer.
+pub(crate) fn survey(
+    noted: Vec<Noted>,
+    findings: &Findings,
+    owners: &[Owner],
+    launches: usize,
+) -> Vec<Survey> {
+    let mut streams: Vec<Vec<Stream>> = (0..launches).map(|_| Vec::new()).collect();
+    for stream in stream::streams(noted, findings, owners) {
+        streams[stream.launch].push(stream);
+    }
+    let deaths = Deaths::new(findings, owners);
+    let of_launch = |streams: Vec<Stream>| of_launch(&streams, &deaths);
+    streams.into_iter().map(of_launch).collect()
+}
+
+fn of_launch(streams: &[Stream], deaths: &Deaths) -> Survey {
+    let normal_end = normal_end(streams);
+    let mut survey = Survey {
+        last_line: (streams.iter().filter_map(Stream::last_line)).max_by_key(|it| it.place),
+        ..Survey::default()
+    };
+    let mut known: FxHashMap<u64, usize> = FxHashMap::default();
+    for stream in streams {
+        let blocks = score::scored_blocks(stream, deaths, normal_end.as_ref());
+        for scored in blocks.into_iter().chain(divergence::lasting_nan(stream)) {
+            survey.shows_failure |= scored.shows_failure;
+            if scored.sureness >= VOCABULARY.thresholds.weak {
+                let index = *known.entry(scored.message).or_insert(survey.guesses.len());
+                if index == survey.guesses.len() {
+                    survey.guesses.push(Guess::default());
+                }
+                survey.guesses[index].add(stream, scored);
+            }
+        }
+    }
+    survey.guesses.sort_by(Guess::best_first);
+    survey.guesses.truncate(MOST_GUESSES);
+    survey.normal_end = normal_end;
+    survey
+}
+
+/// The last sign of a normal end, if its file holds little more of the launch.
+fn normal_end(streams: &[Stream]) -> Option<Quote> {
+    let sign = (streams.iter().filter_map(Stream::normal_end)).max_by_key(|it| it.place)?;
+    let in_file = streams.iter().filter(|it| it.file == sign.place.file);
+    let after: Vec<u32> = in_file.map(|it| it.work_after(sign.place.line)).collect();
+    let is_late = |&lines: &u32| lines <= LINES_AFTER_AN_END;
+    after.iter().all(is_late).then_some(sign)
+}
+
+/// What the file is, like `a script`, where its lines show that it is not the log of a job.
+pub(crate) fn other_file(noted: &[Noted]) -> Option<String> {
+    let first = noted.iter().find(|line| !line.says().is_empty())?;
+    let mut kinds = VOCABULARY.other_files.iter();
+    let kind = kinds.find(|kind| {
+        let starts = |start: &String| first.says().starts_with(start.as_bytes());
+        let finders: Vec<_> = kind.holds.iter().map(memchr::memmem::Finder::new).collect();
+        let holds = |line: &&Noted| {
+            let mut parts = [line.before(), line.says()].into_iter();
+            parts.any(|part| finders.iter().any(|it| it.find(part).is_some()))
+        };
+        let sample = || noted.iter().take(200);
+        let least = kind.least.min(sample().count()).max(1);
+        kind.starts.iter().any(starts) || sample().filter(holds).count() >= least
+    })?;
+    Some(kind.name.clone())
+}

@@ -1,0 +1,247 @@
+//! Weighs each message of a stream as the reason for a failure.
+
+use rustc_hash::FxHashMap;
+
+use super::block::{Block, blocks};
+use super::stream::{Line, Stream};
+use super::vocabulary::VOCABULARY;
+use super::wording::Wording;
+use crate::failure::Findings;
+use crate::mask;
+use crate::model::{Kind, Owner, Quote};
+use crate::text::{LineNumber, Place};
+use crate::writer::ChannelId;
+
+/// So few lines of work part nothing: they are details, or another process's.
+const NEARBY: u32 = 3;
+/// More lines than details and a clean-up usually have.
+const LINES_OF_GOING_ON: u32 = 10;
+/// A defeat is final only if at most the report of the results follows.
+const LINES_OF_RESULTS: u32 = 400;
+
+pub(super) struct Scored {
+    pub block: Block,
+    /// Equal for the same message.
+    pub message: u64,
+    /// How surely it tells of a failure, and how well it tells the reason.
+    pub sureness: f32,
+    pub score: f32,
+    pub shows_failure: bool,
+    /// Its writer did next to nothing more before its end.
+    pub is_last_words: bool,
+    /// What to say before its words.
+    pub preface: &'static str,
+}
+
+/// Where forms show that a process ends.
+pub(super) struct Deaths {
+    /// By launch and channel, sorted. Those without a channel may be anyone's.
+    places: FxHashMap<(usize, Option<ChannelId>), Vec<Place>>,
+}
+
+impl Deaths {
+    pub(super) fn new(findings: &Findings, owners: &[Owner]) -> Self {
+        let events = findings.events.iter();
+        let fatal = events.filter(|it| it.is_failure() && !it.form.survivable);
+        // A limit strikes whatever the program is saying.
+        let fatal = fatal.filter(|it| it.kind != Kind::Limit && !it.is_timeout);
+        let lone_stacks = findings.stacks.iter().filter(|it| it.report.is_none());
+        let all = (fatal.map(|it| (it.writer, it.at.place)))
+            .chain(lone_stacks.map(|it| (it.writer, it.place)));
+        let mut places: FxHashMap<_, Vec<Place>> = FxHashMap::default();
+        for (writer, place) in all {
+            let channel = findings.registry.of_writer(writer).channel;
+            let is_own = findings.registry.of_channel(channel).key.is_exclusive();
+            let key = (owners[writer.0 as usize].launch, is_own.then_some(channel));
+            places.entry(key).or_default().push(place);
+        }
+        places.values_mut().for_each(|places| places.sort());
+        Self { places }
+    }
+
+    fn next(&self, stream: &Stream, after: LineNumber) -> Option<LineNumber> {
+        let next_in = |channel| {
+            let places = self.places.get(&(stream.launch, channel))?;
+            let next = places.get(places.partition_point(|&it| it < stream.place(after)))?;
+            (next.file == stream.file).then_some(next.line)
+        };
+        next_in(Some(stream.channel))
+            .into_iter()
+            .chain(next_in(None))
+            .min()
+    }
+
+    /// Whether one stands before, or in another file.
+    fn has_other(&self, stream: &Stream) -> bool {
+        [Some(stream.channel), None]
+            .iter()
+            .any(|&channel| self.places.contains_key(&(stream.launch, channel)))
+    }
+}
+
+/// The wording of a block's lines together.
+fn wording_of<'a>(lines: impl Iterator<Item = &'a Line>, telling: &Line) -> Wording {
+    lines.fold(telling.wording, |mut all, line| {
+        let wording = &line.wording;
+        if wording.complaint() > all.complaint() {
+            all.complaints = wording.complaints;
+        }
+        all.tag = all.tag.or(wording.tag).or(line.is_under_tag.then_some(0));
+        all.is_defeat |= wording.is_defeat;
+        all.is_ending |= wording.is_ending;
+        all.is_calm |= wording.is_calm;
+        all.is_going_on |= wording.is_going_on;
+        all.is_set_off |= wording.is_set_off;
+        all.has_position |= wording.has_position;
+        all
+    })
+}
+
+/// What its words alone are worth.
+fn by_words(wording: &Wording) -> f32 {
+    let weights = &VOCABULARY.weights;
+    let is_final = wording.is_ending || wording.is_defeat;
+    let features = [
+        (wording.tag.is_some(), weights.tag),
+        (wording.is_set_off, weights.set_off),
+        (wording.has_position, weights.position),
+        (wording.is_ending, weights.ending),
+        (wording.is_calm && !is_final, weights.calm),
+        (wording.is_going_on && !wording.is_ending, weights.going_on),
+    ];
+    let is_tagged_sentence = wording.tag.is_some() && wording.says_what();
+    let least = if is_tagged_sentence {
+        weights.least_if_tagged
+    } else {
+        0.0
+    };
+    wording.complaint().max(least) + sum(&features)
+}
+
+fn sum(features: &[(bool, f32)]) -> f32 {
+    features.iter().filter(|it| it.0).map(|it| it.1).sum()
+}
+
+fn lateness(work_after: u32) -> f32 {
+    let steps = &VOCABULARY.weights.lateness;
+    let step = steps.iter().find(|step| work_after <= step.0);
+    step.or(steps.last()).map_or(0.0, |step| step.1)
+}
+
+struct Message {
+    block: Block,
+    hash: u64,
+    wording: Wording,
+    by_words: f32,
+    /// The stream's work up to its first line, and up to its last. Lines of messages do not count.
+    work: u32,
+}
+
+pub(super) fn scored_blocks(
+    stream: &Stream,
+    deaths: &Deaths,
+    normal_end: Option<&Quote>,
+) -> Vec<Scored> {
+    let (lines, weights) = (&stream.lines[..], &VOCABULARY.weights);
+    let messages = messages(lines);
+    // By message: the work before its first appearance, and before its last.
+    let mut spread: FxHashMap<u64, (u32, u32)> = FxHashMap::default();
+    for message in &messages {
+        spread.entry(message.hash).or_insert((message.work, 0)).1 = message.work;
+    }
+    let last_recovery = lines.iter().rposition(|line| line.wording.is_recovery);
+    let score = |(index, message): (usize, &Message)| {
+        let (wording, block) = (&message.wording, &message.block);
+        let last = &lines[block.lines.end - 1];
+        let to_end = stream.work_after(last.number);
+        let death = deaths.next(stream, last.number);
+        let to_death = death.map(|death| stream.work_before(death).saturating_sub(last.work));
+        let is_near = |other: &&Message| other.work.abs_diff(message.work) <= NEARBY;
+        let mut later = messages[index + 1..].iter().take(16).take_while(is_near);
+        let is_seconded = later.any(|it| it.hash != message.hash && it.announces_end());
+        let mut earlier = messages[..index].iter().rev().take(16).take_while(is_near);
+        let is_afterthought = earlier.any(|it| it.hash != message.hash && it.tells_reason());
+        let before = messages[..index].last().filter(is_near);
+        let is_announced = wording.tag.is_none() && before.is_some_and(Message::is_bare_tag);
+        let has_gone_on = to_end
+            > if wording.tag.is_some() {
+                LINES_OF_GOING_ON
+            } else {
+                NEARBY
+            }
+            && !wording.is_ending
+            && !deaths.has_other(stream);
+        let (first_seen, last_seen) = spread[&message.hash];
+        let is_defeat = wording.is_defeat
+            && to_end <= LINES_OF_RESULTS
+            && last_recovery.is_none_or(|recovery| recovery < block.lines.end);
+        let is_outlived = normal_end.is_some_and(|end| {
+            end.place.file != stream.file || end.place.line > lines[block.lines.start].number
+        });
+        let is_before_death =
+            to_death.map_or(to_end == 0 && deaths.has_other(stream), |it| it <= NEARBY);
+        let work_after = to_end.min(to_death.unwrap_or(u32::MAX));
+        let features = [
+            (is_before_death || is_seconded, weights.before_death),
+            (last_seen - first_seen > NEARBY, weights.recurring),
+            (is_defeat, weights.defeat),
+            (is_announced, weights.announced),
+            (has_gone_on && !is_defeat && !is_seconded, weights.went_on),
+            (
+                is_outlived && !is_defeat && !is_before_death,
+                weights.normal_end,
+            ),
+        ];
+        let sureness = message.by_words + lateness(work_after) + sum(&features);
+        let choice = [
+            (!lines[block.telling].wording.says_what(), weights.hollow),
+            (is_afterthought, weights.afterthought),
+        ];
+        // A few mild words add up, but show no failure by themselves.
+        let is_plain = wording.tag.is_some() || wording.is_ending || wording.complaints[0] > 1.5;
+        Scored {
+            block: block.clone(),
+            message: message.hash,
+            sureness,
+            score: sureness + sum(&choice),
+            shows_failure: is_plain && sureness >= VOCABULARY.thresholds.alone,
+            is_last_words: work_after <= NEARBY,
+            preface: "",
+        }
+    };
+    messages.iter().enumerate().map(score).collect()
+}
+
+fn messages(lines: &[Line]) -> Vec<Message> {
+    let mut inside = 0;
+    let message = |block: Block| {
+        let (first, last) = (&lines[block.lines.start], &lines[block.lines.end - 1]);
+        let telling = &lines[block.telling];
+        let wording = wording_of(block.written(lines), telling);
+        let work = first.work - inside;
+        inside += last.work - first.work;
+        Message {
+            hash: mask::hash(telling.text.as_bytes()),
+            by_words: by_words(&wording),
+            wording,
+            work,
+            block,
+        }
+    };
+    blocks(lines).into_iter().map(message).collect()
+}
+
+impl Message {
+    /// Like `aborting the run` or `GLOBAL ERROR`.
+    fn announces_end(&self) -> bool {
+        (self.wording.is_ending && self.by_words > 0.0) || self.is_bare_tag()
+    }
+
+    fn is_bare_tag(&self) -> bool {
+        self.wording.tag.is_some() && !self.wording.says_what() && self.by_words > 0.0
+    }
+
+    fn tells_reason(&self) -> bool {
+        self.wording.says_what() && self.by_words >= VOCABULARY.weights.tag
+    }
+}

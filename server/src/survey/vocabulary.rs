@@ -1,0 +1,155 @@
+//! The survey's words and weights, from `grammars/survey/words.toml`, which explains them.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+const WORDS: &str = include_str!("../../../grammars/survey/words.toml");
+
+/// A test shows that the file holds no error.
+pub(super) static VOCABULARY: LazyLock<Vocabulary> =
+    LazyLock::new(|| Vocabulary::parse(WORDS).unwrap_or_default());
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Vocabulary {
+    pub weights: Weights,
+    pub thresholds: Thresholds,
+    pub other_files: Vec<OtherFile>,
+    words: Vec<Words>,
+    /// By their first word, the longest first.
+    #[serde(skip)]
+    phrases: FxHashMap<String, Vec<Phrase>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Weights {
+    pub tag: f32,
+    pub further_complaint: f32,
+    pub set_off: f32,
+    pub position: f32,
+    pub ending: f32,
+    pub before_death: f32,
+    pub announced: f32,
+    pub least_if_tagged: f32,
+    pub went_on: f32,
+    pub calm: f32,
+    pub going_on: f32,
+    pub recurring: f32,
+    pub normal_end: f32,
+    pub defeat: f32,
+    pub hollow: f32,
+    pub afterthought: f32,
+    pub lateness: Vec<(u32, f32)>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Thresholds {
+    pub weak: f32,
+    pub strong: f32,
+    pub alone: f32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct OtherFile {
+    pub name: String,
+    /// Its first line starts with one of these.
+    pub starts: Vec<String>,
+    /// Or `least` lines hold one of these.
+    pub holds: Vec<String>,
+    pub least: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Words {
+    means: Meaning,
+    #[serde(default)]
+    weight: f32,
+    phrases: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Meaning {
+    Severity,
+    Tag,
+    Complaint,
+    Defeat,
+    Recovery,
+    Ending,
+    Hollow,
+    Calm,
+    GoingOn,
+    Nothing,
+    NormalEnd,
+    LastWord,
+    OwnRank,
+    LeadingRank,
+    Filler,
+}
+
+pub(super) struct Phrase {
+    pub words: Vec<String>,
+    pub means: Meaning,
+    pub weight: f32,
+}
+
+impl Vocabulary {
+    fn parse(text: &str) -> Result<Self, toml::de::Error> {
+        let mut vocabulary: Self = toml::from_str(text)?;
+        for list in std::mem::take(&mut vocabulary.words) {
+            for phrase in list.phrases.split(',') {
+                let words: Vec<String> = phrase.split_whitespace().map(str::to_owned).collect();
+                let first = words.first().cloned().unwrap_or_default();
+                vocabulary.phrases.entry(first).or_default().push(Phrase {
+                    words,
+                    means: list.means,
+                    weight: list.weight,
+                });
+            }
+        }
+        for phrases in vocabulary.phrases.values_mut() {
+            phrases.sort_by_key(|phrase| std::cmp::Reverse(phrase.words.len()));
+        }
+        Ok(vocabulary)
+    }
+
+    /// The longest phrases with which these words start. Several lists can hold the same one.
+    pub(super) fn phrases_at<'a>(&'a self, words: &[&str]) -> impl Iterator<Item = &'a Phrase> {
+        let phrases = words.first().and_then(|first| self.phrases.get(*first));
+        let fits = move |phrase: &&Phrase| {
+            let same = |(wanted, word): (&String, &&str)| {
+                wanted == word || (wanted == "#" && *word == "0")
+            };
+            phrase.words.len() <= words.len() && phrase.words.iter().zip(words).all(same)
+        };
+        let mut longest = 0;
+        let fitting = phrases.into_iter().flatten().filter(fits);
+        fitting.take_while(move |phrase| {
+            longest = phrase.words.len().max(longest);
+            phrase.words.len() == longest
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_file_holds_no_error() {
+        let vocabulary = Vocabulary::parse(WORDS).unwrap();
+        let mut words = vocabulary
+            .phrases
+            .values()
+            .flatten()
+            .flat_map(|it| &it.words);
+        assert!(words.all(|word| *word == word.to_lowercase()));
+        assert!(!vocabulary.phrases.contains_key(""));
+    }
+}

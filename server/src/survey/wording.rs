@@ -1,0 +1,350 @@
+//! How one line is worded.
+
+use std::ops::Range;
+
+use super::vocabulary::{Meaning, VOCABULARY};
+use crate::mask::{self, TokenKind};
+
+/// A tag that is only capitalised counts among so many first words.
+const LEADING_WORDS: usize = 3;
+/// A larger number after `process` is a pid.
+const MOST_RANK_DIGITS: usize = 4;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wording {
+    /// Where a severity that is set off starts, as in `ERROR:` or `[fatal]`.
+    pub tag: Option<usize>,
+    /// The weights of its two strongest complaints.
+    pub complaints: [f32; 2],
+    pub is_defeat: bool,
+    pub is_recovery: bool,
+    pub is_ending: bool,
+    pub is_hollow: bool,
+    pub is_calm: bool,
+    pub is_going_on: bool,
+    pub is_normal_end: bool,
+    pub is_set_off: bool,
+    pub has_position: bool,
+    pub has_address: bool,
+    pub nans: u16,
+    /// How many of its words could say what went wrong.
+    pub content: u16,
+    /// How many are in no list, however short.
+    unlisted: u16,
+    pub words: u16,
+    pub numbers: u16,
+    /// The rank that it names as its writer's.
+    pub rank: Option<u32>,
+}
+
+/// A word in lower case, `#` or `0` for a number, or nothing for a path.
+struct Word {
+    key: Range<usize>,
+    at: Range<usize>,
+    kind: TokenKind,
+}
+
+impl Wording {
+    pub(super) fn of(line: &str) -> Self {
+        let (lower, words) = words(line);
+        let keys: Vec<&str> = words.iter().map(|word| &lower[word.key.clone()]).collect();
+        let mut wording = Self::of_shapes(line, &words);
+        let (mut index, mut ranks) = (0, Vec::new());
+        while let Some(first) = words.get(index) {
+            let mut length = 0;
+            for phrase in VOCABULARY.phrases_at(&keys[index..]) {
+                length = phrase.words.len();
+                let at = first.at.start..words[index + length - 1].at.end;
+                let number = &line[words[index + length - 1].at.clone()];
+                match phrase.means {
+                    Meaning::LeadingRank if wording.complaints[0] >= 2.0 => {}
+                    Meaning::LeadingRank if follows_word(line, &at, &wording) => {}
+                    Meaning::OwnRank | Meaning::LeadingRank => {
+                        let may_be_pid = keys[index..index + length].contains(&"process");
+                        let is_pid = may_be_pid && number.len() > MOST_RANK_DIGITS;
+                        ranks.extend(number.parse::<u32>().ok().filter(|_| !is_pid));
+                    }
+                    Meaning::LastWord => wording.is_normal_end |= length == words.len(),
+                    means => wording.add(means, phrase.weight, line, at, index),
+                }
+            }
+            if length == 0 && !keys[index.saturating_sub(4)..index].contains(&keys[index]) {
+                wording.add_unlisted(line, first, index);
+            }
+            index += length.max(1);
+        }
+        wording.rank = (ranks.first().copied()).filter(|first| ranks.iter().all(|it| it == first));
+        // `STOP: the run completed successfully`
+        if wording.is_normal_end && wording.is_ending && wording.complaints[0] == 0.0 {
+            (wording.tag, wording.is_ending) = (None, false);
+        }
+        if wording.tag.is_none() && is_setting(line) {
+            (wording.complaints, wording.is_ending) = ([0.0; 2], false);
+            wording.is_defeat = false;
+        }
+        wording
+    }
+
+    fn of_shapes(line: &str, words: &[Word]) -> Self {
+        let text = |word: &Word| &line[word.at.clone()];
+        let count = |is_it: &dyn Fn(&Word) -> bool| words.iter().filter(|it| is_it(it)).count();
+        let plain = count(&|word| word.kind == TokenKind::Word);
+        let is_shouted = plain >= 2 && !line.contains(|it: char| it.is_ascii_lowercase());
+        Self {
+            words: plain as u16,
+            numbers: count(&|word| word.kind == TokenKind::Number) as u16,
+            nans: count(&|word| text(word).eq_ignore_ascii_case("nan")) as u16,
+            has_address: count(&|word| text(word).starts_with("0x") && word.at.len() > 6) > 0,
+            has_position: count(&|word| is_source_file(text(word))) > 0,
+            is_set_off: is_shouted || line.contains('!') || line.contains("**"),
+            ..Self::default()
+        }
+    }
+
+    fn add(&mut self, means: Meaning, weight: f32, line: &str, at: Range<usize>, index: usize) {
+        let is_tag = is_set_off(line, &at, index);
+        match means {
+            Meaning::Severity if is_measured(&line[at.end..]) => {}
+            Meaning::Severity if is_tag && !self.is_calm => _ = self.tag.get_or_insert(at.start),
+            Meaning::Severity => self.complain(weight),
+            Meaning::Tag => self.tag = self.tag.or((!self.is_calm).then_some(at.start)),
+            Meaning::Complaint | Meaning::Defeat => {
+                self.complain(weight);
+                self.is_defeat |= means == Meaning::Defeat;
+                // `failed` alone tells nothing, but `out of memory` does.
+                self.content += u16::from(weight >= 2.0) + u16::from(weight > 2.0);
+                self.add_tag_at_start(line, &at, index);
+            }
+            Meaning::Hollow => {
+                self.is_hollow = true;
+                let words = line[at.clone()].to_ascii_lowercase();
+                if words.contains("error") || words.contains("failed") {
+                    self.complain(1.5);
+                }
+                self.add_tag_at_start(line, &at, index);
+            }
+            Meaning::Calm => self.is_calm |= is_tag && self.tag.is_none(),
+            Meaning::Ending => {
+                self.is_ending |= is_tag || at.len() > "stop".len();
+                // `STOP: the grid is empty`
+                if line[at.end..].starts_with(": ") && index < LEADING_WORDS {
+                    self.tag.get_or_insert(at.start);
+                }
+            }
+            Meaning::Recovery => self.is_recovery = true,
+            Meaning::GoingOn => self.is_going_on = true,
+            Meaning::NormalEnd => self.is_normal_end = true,
+            Meaning::Nothing | Meaning::Filler => {}
+            Meaning::LastWord | Meaning::OwnRank | Meaning::LeadingRank => {}
+        }
+    }
+
+    /// A phrase like `Error reading` starts with a tag.
+    fn add_tag_at_start(&mut self, line: &str, at: &Range<usize>, index: usize) {
+        let first = line[at.clone()].get(.."error".len());
+        if first.is_some_and(|first| first.eq_ignore_ascii_case("error")) {
+            self.add(Meaning::Severity, 0.0, line, at.start..at.start + 5, index);
+        }
+    }
+
+    fn add_unlisted(&mut self, line: &str, word: &Word, index: usize) {
+        let (text, after) = (&line[word.at.clone()], &line[word.at.end..]);
+        let ends = |ends: &[&str]| ends.iter().any(|end| text.ends_with(end));
+        // glog's and Abseil's `E0304`.
+        let level = match text.as_bytes() {
+            [level, date @ ..] if index == 0 && date.len() >= 4 && after.starts_with(' ') => {
+                date.iter().all(u8::is_ascii_digit).then_some(*level)
+            }
+            _ => None,
+        };
+        let is_type =
+            after.is_empty() || after.starts_with(':') || (index == 0 && after.contains("):"));
+        self.unlisted += u16::from(word.kind != TokenKind::Number);
+        let is_further_part = line[..word.at.start].ends_with(['-', '_']) && index > 0;
+        if matches!(level, Some(b'E' | b'F'))
+            || (is_type && ends(&["Error", "Exception", "_error", "_ERROR", "_FATAL"]))
+        {
+            self.tag = self.tag.or(Some(word.at.start).filter(|_| !self.is_calm));
+        } else if matches!(level, Some(b'I' | b'W')) || (is_type && ends(&["Warning"])) {
+            self.is_calm |= self.tag.is_none();
+        } else if word.kind == TokenKind::Word
+            && !is_further_part
+            && !is_source_file(text)
+            && text.len() > 1
+        {
+            self.content += 1;
+        }
+    }
+
+    fn complain(&mut self, weight: f32) {
+        let [first, second] = self.complaints;
+        self.complaints = [first.max(weight), second.max(first.min(weight))];
+    }
+
+    pub(super) fn complaint(&self) -> f32 {
+        self.complaints[0] + self.complaints[1] * VOCABULARY.weights.further_complaint
+    }
+
+    /// Whether a message can start here.
+    pub(super) fn is_alarming(&self) -> bool {
+        self.tag.is_some() || self.is_ending || self.complaints[0] > 0.0
+    }
+
+    /// Whether it is a sentence, and no row of a table.
+    pub(super) fn is_prose(&self) -> bool {
+        self.words >= 1 && self.words * 2 > self.numbers
+    }
+
+    pub(super) fn says_what(&self) -> bool {
+        let passes_on = self.is_hollow && self.complaints[0] <= 2.0 && self.content < 6;
+        self.content >= 2 && !passes_on
+    }
+}
+
+/// Whether a message says no more than that something failed, as `ERROR STOP 1` does.
+pub(crate) fn is_hollow(message: &str) -> bool {
+    let lower = message.to_ascii_lowercase();
+    let wording = Wording::of(&lower.replace("assertion", "").replace("failed", ""));
+    wording.content + wording.unlisted == 0
+}
+
+/// The ranks that a message names, whoever they are.
+pub(crate) fn ranks_named(message: &str) -> Vec<u32> {
+    let (lower, words) = words(message);
+    let named = words
+        .windows(2)
+        .filter(|pair| &lower[pair[0].key.clone()] == "rank");
+    named
+        .filter_map(|pair| message[pair[1].at.clone()].parse().ok())
+        .collect()
+}
+
+/// Returns the text that the words' keys point into, too.
+fn words(line: &str) -> (String, Vec<Word>) {
+    let (mut lower, mut words) = (String::with_capacity(line.len()), Vec::new());
+    let mut push = |at: Range<usize>, kind| {
+        let (start, text) = (lower.len(), &line[at.clone()]);
+        match kind {
+            TokenKind::Number if text.ends_with(['n', 'N']) => lower.push_str("nan"),
+            TokenKind::Number if text == "0" => lower.push('0'),
+            TokenKind::Number => lower.push('#'),
+            _ => lower.extend(text.chars().map(|it| it.to_ascii_lowercase())),
+        }
+        let key = start..lower.len();
+        words.push(Word { key, at, kind });
+    };
+    for token in mask::tokens(line.as_bytes()) {
+        let Some(text) = line.get(token.start..token.end()) else {
+            continue;
+        };
+        let stem = text.trim_end_matches(|it: char| it.is_ascii_digit());
+        // `non-finite`, `...aborting` and `OUT_OF_MEMORY` are several words, but `abort_on_nan` is one.
+        let is_constant = !text.contains(|it: char| it.is_ascii_lowercase());
+        let parts = |it: char| it == '-' || it == '.' || (it == '_' && is_constant);
+        match token.kind {
+            TokenKind::Word if !is_source_file(text) => {
+                let mut start = token.start;
+                for part in text.split(parts) {
+                    if !part.is_empty() {
+                        push(start..start + part.len(), TokenKind::Word);
+                    }
+                    start += part.len() + 1;
+                }
+            }
+            // `TP4`, `rank_3`
+            TokenKind::Name if is_rank_word(stem) => {
+                let word = stem.trim_end_matches(['_', '-']);
+                push(token.start..token.start + word.len(), TokenKind::Word);
+                push(token.start + stem.len()..token.end(), TokenKind::Number);
+            }
+            TokenKind::Number if token.is_nan() => push(token.end() - 3..token.end(), token.kind),
+            kind => push(token.start..token.end(), kind),
+        }
+    }
+    (lower, words)
+}
+
+fn is_rank_word(word: &str) -> bool {
+    let word = word.trim_end_matches(['_', '-']).to_ascii_lowercase();
+    let mut phrases = VOCABULARY
+        .phrases_at(&[&word, "#"])
+        .collect::<Vec<_>>()
+        .into_iter();
+    phrases.any(|phrase| phrase.means == Meaning::LeadingRank)
+}
+
+/// In `peer rank 3` or `expected rank 2` the rank is not the writer's, but in `ERROR rank 3` it is.
+fn follows_word(line: &str, at: &Range<usize>, wording: &Wording) -> bool {
+    let before = line[..at.start].trim_end();
+    let last = before.rsplit(' ').next().unwrap_or_default();
+    let is_tag = wording
+        .tag
+        .is_some_and(|tag| tag + last.len() >= before.len());
+    !last.is_empty() && last.bytes().all(|it| it.is_ascii_alphabetic()) && !is_tag
+}
+
+/// By capitals, by brackets or a colon, or by leading the line with a capital.
+fn is_set_off(line: &str, at: &Range<usize>, index: usize) -> bool {
+    let (text, after) = (&line[at.clone()], line[at.end..].trim_start());
+    let is_capitals = !text.contains(|it: char| it.is_ascii_lowercase());
+    let in_name = line[..at.start].ends_with('_') || line[at.end..].starts_with('_');
+    let leads = index < LEADING_WORDS && text.starts_with(|it: char| it.is_ascii_uppercase());
+    let is_marked = after.starts_with([':', ']', '!', '>', '|']) && !after.starts_with("::");
+    !in_name && (is_capitals || leads || is_marked || (index == 0 && text.len() > 4))
+}
+
+/// As in `error = 1e-9` or `Error: 0.25`.
+fn is_measured(after: &str) -> bool {
+    let value = after.trim_start_matches([' ', ':', '=', '\t']);
+    let number = value.split([' ', ',', ';']).next().unwrap_or_default();
+    number.contains(['.', 'e', 'E']) && number.parse::<f64>().is_ok()
+}
+
+/// As in `stop on missing data = false` or `failed steps ...  0`.
+fn is_setting(line: &str) -> bool {
+    let Some((name, value)) = line.rsplit_once([' ', '=', ':', '\t']) else {
+        return false;
+    };
+    let value = value.trim_matches('.').to_ascii_lowercase();
+    let is_switch = ["true", "false", "t", "f", "on", "off", "yes", "no", "0"].contains(&&*value);
+    let joint = line[..name.len() + 1].trim_end();
+    is_switch && (joint.ends_with(['=', ':']) || joint.ends_with("..") || name.ends_with("  "))
+}
+
+fn is_source_file(word: &str) -> bool {
+    (word.rsplit_once('.')).is_some_and(|(_, it)| crate::format::is_source_extension(it.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_names_its_own_rank_but_not_a_peer() {
+        for (line, rank) in [
+            ("ERROR on proc 4: atoms are missing", Some(4)),
+            ("pe=00072 FAIL at line=02630", Some(72)),
+            ("[10:15:02 TP4] the scheduler hit an exception", Some(4)),
+            ("Error: rank 3: cannot open the mesh", Some(3)),
+            ("cannot send to rank 3", None),
+            ("expected rank 2 but got 3", None),
+            ("rank 3 and rank 0: wrong device on rank 0", None),
+            ("Error in process 41772", None),
+        ] {
+            assert_eq!(Wording::of(line).rank, rank, "{line}");
+        }
+    }
+
+    #[test]
+    fn measurements_and_settings_do_not_alarm() {
+        for line in [
+            "step 3 L2 error 2.0000e+00",
+            "Error: 1.5e-9",
+            "rank 2: 12 checks, 0 failures, 0 errors",
+            "abort_on_nan = false",
+            "stop on missing data = false",
+        ] {
+            assert!(!Wording::of(line).is_alarming(), "{line}");
+        }
+    }
+}

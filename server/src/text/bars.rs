@@ -1,0 +1,54 @@
+//! Parts a progress bar from a message that is glued to it, since a bar ends no line:
+//!
+//! ```text
+//!  19%|██   | 19/100 [00:19<01:09, 3.10it/s]Segmentation fault (core dumped)
+//! ```
+
+use memchr::memmem;
+
+use super::{TextLine, Window};
+
+const BAR: &[u8] = b"%|";
+
+pub(super) fn cut_off(window: &mut Window) {
+    if memmem::find(&window.bytes, BAR).is_none() {
+        return;
+    }
+    let mut lines = Vec::with_capacity(window.lines.len());
+    for (index, line) in window.lines.iter().enumerate() {
+        let text = window.text(index);
+        let Some(end) = end_of_bar(text).filter(|&end| is_message(&text[end..])) else {
+            lines.push(line.clone());
+            continue;
+        };
+        let rest = (text.len() - end) as u32;
+        let (cut, column) = (line.bytes.end - rest, line.columns.end.saturating_sub(rest));
+        let column = column.max(line.columns.start);
+        lines.push(TextLine {
+            bytes: line.bytes.start..cut,
+            columns: line.columns.start..column,
+            width: line.width.saturating_sub(rest),
+            ..line.clone()
+        });
+        lines.push(TextLine {
+            bytes: cut..line.bytes.end,
+            columns: column..line.columns.end,
+            width: rest.min(line.width),
+            margin: 0,
+            ..line.clone()
+        });
+    }
+    window.lines = lines;
+}
+
+/// The last bar ends with the bracket after its elapsed and remaining time.
+fn end_of_bar(line: &[u8]) -> Option<usize> {
+    let bar = memmem::rfind(line, BAR)?;
+    let times = bar + memmem::find(&line[bar..], b" [")?;
+    let end = times + memchr::memchr(b']', &line[times..])?;
+    line[times..end].contains(&b'<').then_some(end + 1)
+}
+
+fn is_message(rest: &[u8]) -> bool {
+    !rest.starts_with(b",") && rest.iter().any(u8::is_ascii_alphabetic)
+}

@@ -1,0 +1,90 @@
+//! Takes the text out of JSON lines, as Docker and structured loggers write them.
+//!
+//! A record can hold many lines, which all keep its number. Its time becomes their margin.
+
+use serde_json::{Map, Value};
+
+use super::clean::clean;
+use super::{TextLine, Window};
+
+const MESSAGE: [&str; 6] = ["log", "message", "msg", "MESSAGE", "text", "event"];
+const FURTHER_TEXT: [&str; 8] = [
+    "error",
+    "err",
+    "exc_info",
+    "exception",
+    "traceback",
+    "stack",
+    "stack_trace",
+    "stacktrace",
+];
+const LEVEL: [&str; 3] = ["level", "levelname", "severity"];
+const TIME: [&str; 5] = ["time", "timestamp", "ts", "@timestamp", "asctime"];
+const RANK: [&str; 2] = ["global_rank", "rank"];
+const LONGEST_TIME: usize = 40;
+
+struct Record {
+    text: String,
+    time: String,
+    rank: Option<u32>,
+}
+
+pub(super) fn unpack(window: &mut Window) {
+    let starts_record = |line: &TextLine| window.bytes[line.bytes.start as usize] == b'{';
+    if !window.lines.iter().any(starts_record) {
+        return;
+    }
+    let mut unpacked = Window::default();
+    for (index, line) in window.lines.iter().enumerate() {
+        match Record::of(window.text(index)) {
+            Some(record) => record.add_to(&mut unpacked, line),
+            None => unpacked.copy_line(window, index),
+        }
+    }
+    *window = unpacked;
+}
+
+impl Record {
+    fn of(line: &[u8]) -> Option<Self> {
+        let line = line.starts_with(b"{\"").then_some(line)?;
+        let fields: Map<String, Value> = serde_json::from_slice(line).ok()?;
+        let string = |key: &&str| fields.get(*key)?.as_str();
+        let mut text = MESSAGE.iter().find_map(string)?.to_owned();
+        text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
+        if let Some(level) = LEVEL.iter().find_map(string) {
+            text = format!("{}: {text}", level.to_ascii_uppercase());
+        }
+        for further in FURTHER_TEXT.iter().filter_map(string) {
+            text.extend(["\n", further.trim_end()]);
+        }
+        let time = TIME.iter().find_map(string);
+        let time = time.filter(|it| it.len() <= LONGEST_TIME && it.is_ascii());
+        let rank = RANK.iter().find_map(|&key| match fields.get(key)? {
+            Value::String(digits) => digits.parse().ok(),
+            number => number.as_u64()?.try_into().ok(),
+        });
+        Some(Self {
+            text,
+            time: time.map(|time| format!("{time} ")).unwrap_or_default(),
+            rank,
+        })
+    }
+
+    fn add_to(&self, window: &mut Window, whole: &TextLine) {
+        let lines = self.text.split('\n').map(|it| it.trim_end_matches('\r'));
+        for line in lines.flat_map(|line| line.split('\r')) {
+            window.bytes.extend(self.time.bytes());
+            let start = window.bytes.len() as u32;
+            let (width, has_tab) = clean(line.as_bytes(), &mut window.bytes);
+            window.lines.push(TextLine {
+                bytes: start..window.bytes.len() as u32,
+                width: width as u32,
+                has_tab,
+                margin: self.time.len() as u16,
+                rank: self.rank,
+                ..whole.clone()
+            });
+            window.bytes.push(b'\n');
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The answer in one line: the verdict, the reason in the log's own words, and who.
+
+use super::words::{cut, who};
+use crate::model::{Job, Outcome, RankSet, Signal};
+use crate::survey::shortened;
+use crate::text::{Place, counted};
+
+const LONGEST: usize = 240;
+const LONGEST_QUOTE: usize = 150;
+
+pub(crate) struct Headline {
+    /// Like `First cause` or `Finished`.
+    pub verdict: &'static str,
+    pub text: String,
+    /// Like `ranks 0-3`. Empty where the log does not tell.
+    pub who: String,
+    /// The line of the log that it quotes.
+    pub place: Option<Place>,
+}
+
+impl Headline {
+    pub(crate) fn of(job: &Job) -> Self {
+        let Some(cause) = &job.first_cause else {
+            return Self::without_failure(job);
+        };
+        let failure = &job.failures[cause.failure];
+        let group = &job.groups[failure.group];
+        let verdict = first_cause_label(job).unwrap_or_default();
+        let room = LONGEST - verdict.len() - ": ".len() - " · ".chars().count();
+        Self {
+            verdict,
+            text: group.reason.clone(),
+            who: cut(
+                &who(job, group),
+                room.saturating_sub(group.reason.chars().count()),
+            )
+            .into(),
+            place: Some(failure.reason_place()),
+        }
+    }
+
+    fn without_failure(job: &Job) -> Self {
+        let ending = &job.ending;
+        let stops = match &ending.last_line {
+            Some(line) => format!(
+                "the log stops after \"{}\"",
+                shortened(&line.text, LONGEST_QUOTE)
+            ),
+            None if job.stacks.is_empty() && job.notices.is_empty() => {
+                "the log is empty".to_owned()
+            }
+            None if job.stacks.is_empty() => "the log could not be read".to_owned(),
+            None => format!(
+                "the log holds only {}",
+                counted(job.stacks.len() as u64, "stack")
+            ),
+        };
+        let ranks = RankSet::union(job.launches.iter().map(|launch| &launch.ranks)).len();
+        let (verdict, text) = match (job.outcome, &ending.other_file) {
+            (Outcome::Failed, _) => {
+                let status = ending.exit_status.unwrap_or_default();
+                let signal = Signal::from_exit_code(status).map(|it| format!(" ({})", it.name()));
+                let signal = signal.unwrap_or_default();
+                (
+                    "Failed",
+                    format!("exit status {status}{signal} and no message; {stops}"),
+                )
+            }
+            (_, Some(other)) => ("Not the log of a job", format!("it looks like {other}")),
+            (Outcome::Stuck, _) => (
+                "Stuck",
+                "the log holds the stacks of waiting processes".into(),
+            ),
+            (Outcome::Finished, _) if ranks > 0 => (
+                "Finished",
+                format!("no failure in {}", counted(ranks, "rank")),
+            ),
+            (Outcome::Finished, _) => ("Finished", "no failure".to_owned()),
+            (Outcome::Unknown, _) => ("No failure message", stops),
+        };
+        let quoted = ending
+            .normal_end
+            .as_ref()
+            .filter(|_| job.outcome == Outcome::Finished);
+        Self {
+            verdict,
+            text,
+            who: String::new(),
+            place: quoted.or(ending.last_line.as_ref()).map(|line| line.place),
+        }
+    }
+}
+
+/// What the first cause is to its job, like `First cause`, or `Best lead` where the log does not decide.
+pub(crate) fn first_cause_label(job: &Job) -> Option<&'static str> {
+    let is_decided = job.first_cause.as_ref()?.decided;
+    Some(match job.outcome {
+        Outcome::Finished => "Finished despite",
+        Outcome::Stuck => "Stuck",
+        Outcome::Failed if is_decided => "First cause",
+        Outcome::Failed | Outcome::Unknown => "Best lead",
+    })
+}
+
+/// Why the headline says what it does, in one sentence.
+pub(crate) fn explanation(job: &Job) -> Option<String> {
+    let ending = &job.ending;
+    match (job.outcome, &job.first_cause, &ending.normal_end) {
+        (Outcome::Finished, _, Some(end)) => Some(format!(
+            "Line {} shows a normal end: \"{}\".",
+            end.place.line,
+            shortened(&end.text, LONGEST_QUOTE / 2)
+        )),
+        (Outcome::Finished, _, None) => Some("The job exited with status 0.".to_owned()),
+        (_, Some(cause), _) => Some(cause.explanation.to_owned()),
+        (Outcome::Unknown, None, _) if ending.last_line.is_some() => Some(
+            "Nothing shows a normal end either, so the job may have died, or may still run."
+                .to_owned(),
+        ),
+        _ => None,
+    }
+}

@@ -1,0 +1,277 @@
+//! Learns the prefixes that no format lists, and takes them off.
+//!
+//! A margin is what a tool put before lines that were whole without it:
+//!
+//! ```text
+//! [pod/train-x7k2p/mpi] [1,3]<stderr>:KeyError: 'label'
+//! Mar 04 10:15:02 node01 run.sh[4242]: Traceback (most recent call last):
+//! ```
+//!
+//! It is known by its shape: its words and marks, without its numbers and names.
+
+use std::hash::Hasher;
+
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+
+use super::label::{Head, after_blanks};
+use crate::format::{Formats, Slots};
+use crate::mask::{self, TokenKind};
+use crate::model::Time;
+use crate::text::Window;
+
+const MOST_WORDS: usize = 9;
+const LONGEST: usize = 160;
+const FEWEST_LINES: usize = 3;
+const MOST_MARGINS: usize = 16;
+/// Learning is slow, so after a file's first window only so many that hold a trigger are tried.
+const MOST_WINDOWS_TRIED: u32 = 16;
+const CALENDAR: &str =
+    "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun";
+/// A line that starts with one of these is the poorer without it.
+const SEVERITIES: [&str; 7] = [
+    "error", "fatal", "fail", "abort", "warn", "critical", "assert",
+];
+
+/// Those of one file.
+#[derive(Clone, Default)]
+pub(crate) struct Margins {
+    /// By shape, how many blanks follow it.
+    known: FxHashMap<u64, usize>,
+    most_words: usize,
+    windows_tried: u32,
+}
+
+/// A place where a line's margin could end.
+#[derive(Clone, Copy)]
+struct Cut {
+    shape: u64,
+    words: usize,
+    end: usize,
+}
+
+impl Margins {
+    /// The window's triggers must be marked.
+    pub(crate) fn take_off(&mut self, formats: &Formats, window: &mut Window) {
+        let is_worth_trying = self.windows_tried == 0
+            || (self.windows_tried < MOST_WINDOWS_TRIED
+                && self.known.len() < MOST_MARGINS
+                && window.lines.iter().any(|line| line.is_marked));
+        if is_worth_trying {
+            self.windows_tried += 1;
+            self.learn(formats, window);
+        }
+        if self.known.is_empty() {
+            return;
+        }
+        for index in 0..window.lines.len() {
+            let line = window.text(index);
+            let known = |cut: Cut| Some((cut.end, *self.known.get(&cut.shape)?));
+            let longest = cuts(line).take(self.most_words).filter_map(known).last();
+            if let Some((end, blanks)) = longest.filter(|_| !window.lines[index].follows_return()) {
+                let length = after_blanks(line, end).min(end + blanks);
+                window.take_margin(index, length as u16, rank_in(&line[..end]));
+            }
+        }
+    }
+
+    fn learn(&mut self, formats: &Formats, window: &Window) {
+        let is_whole = |&index: &usize| !window.lines[index].follows_return();
+        let lines = (0..window.lines.len()).filter(is_whole);
+        let lines: Vec<&[u8]> = (lines.map(|index| window.text(index)))
+            .filter(|line| !line.trim_ascii().is_empty())
+            .collect();
+        let mut candidates: FxHashMap<u64, Candidate<'_>> = FxHashMap::default();
+        for (number, &line) in lines.iter().enumerate() {
+            let mut start = 0;
+            for cut in cuts(line) {
+                if is_listed(formats, line, std::mem::replace(&mut start, cut.end)) {
+                    break;
+                }
+                let candidate = candidates.entry(cut.shape).or_default();
+                candidate.lines.push((number, line, cut.end));
+                (candidate.shape, candidate.words) = (cut.shape, cut.words);
+            }
+        }
+        let mut found: Vec<(Proof, Candidate<'_>)> = (candidates.into_values())
+            .filter_map(|it| Some((it.proof(formats, lines.len())?, it)))
+            .collect();
+        found.sort_by_key(|(proof, it)| std::cmp::Reverse((*proof, it.words, it.shape)));
+        let mut taken = FxHashSet::default();
+        for (_, candidate) in found.into_iter().take(MOST_MARGINS) {
+            let numbers = || candidate.lines.iter().map(|line| line.0);
+            if numbers().filter(|it| taken.contains(it)).count() * 2 < candidate.lines.len() {
+                taken.extend(numbers());
+                self.most_words = self.most_words.max(candidate.words);
+                (self.known.entry(candidate.shape)).or_insert(candidate.blanks());
+            }
+        }
+    }
+}
+
+/// What shows that lines were whole without their start, the weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Proof {
+    /// Nearly every line has it, and it holds a name.
+    Everywhere,
+    /// Nearly every line has it, and it ends as prefixes do.
+    SetOff,
+    /// A label or a form starts where it ends.
+    Reveals,
+}
+
+#[derive(Default)]
+struct Candidate<'a> {
+    shape: u64,
+    words: usize,
+    /// Each line's place among the window's, its text, and where the margin ends.
+    lines: Vec<(usize, &'a [u8], usize)>,
+}
+
+impl Candidate<'_> {
+    fn rests(&self) -> impl Iterator<Item = &[u8]> {
+        self.lines.iter().map(|&(_, line, end)| &line[end..])
+    }
+
+    fn blanks(&self) -> usize {
+        let written = self.rests().filter(|rest| !rest.trim_ascii().is_empty());
+        let blanks = |rest: &[u8]| match rest {
+            [b'\t', ..] => 1,
+            _ => after_blanks(rest, 0),
+        };
+        written.map(blanks).min().unwrap_or(1).min(LONGEST)
+    }
+
+    fn proof(&self, formats: &Formats, lines_in_all: usize) -> Option<Proof> {
+        let (count, &(_, line, end)) = (self.lines.len(), self.lines.first()?);
+        let margin = line[..end].trim_ascii();
+        let has_time = Time::of_line(margin).is_some();
+        let is_unmistakable = has_time && self.words >= 3;
+        if count < FEWEST_LINES && !(count == lines_in_all && is_unmistakable) {
+            return None;
+        }
+        let needed = if rank_in(margin).is_some() { 5 } else { 9 };
+        let is_everywhere = count * 10 >= lines_in_all * needed;
+        let in_a_row = |run: &[(usize, _, _)]| run[0].0 + FEWEST_LINES - 1 == run[run.len() - 1].0;
+        if !is_everywhere && !self.lines.windows(FEWEST_LINES).any(in_a_row) {
+            return None;
+        }
+        let (mut helps, mut harms) = (0, 0);
+        for &(_, line, end) in &self.lines {
+            let (whole, rest) = (reading(formats, line), reading(formats, &line[end..]));
+            helps += usize::from(rest == Reading::AtStart && whole != Reading::AtStart);
+            harms += usize::from(rest == Reading::Nothing && whole != Reading::Nothing);
+        }
+        let lower = margin.to_ascii_lowercase();
+        let is_severe = SEVERITIES.iter().any(|word| lower.contains_str(word));
+        let next_words = self
+            .rests()
+            .map(|rest| cuts(rest).next().map(|it| it.shape));
+        let is_varied = count < FEWEST_LINES || FxHashSet::from_iter(next_words).len() > 1;
+        let is_named = mask::tokens(margin).any(|it| match it.kind {
+            TokenKind::Path | TokenKind::Name => true,
+            TokenKind::Word => it.text.find_byteset(b"-.").is_some(),
+            TokenKind::Number => false,
+        });
+        let is_set_off = match margin {
+            [.., b']' | b')' | b'|' | b'>'] => self.words <= 5 || has_time,
+            [.., b':'] => has_time || is_named || rank_in(margin).is_some(),
+            [.., b'0'..=b'9'] => has_time || (self.words == 1 && self.counts_lines()),
+            _ => false,
+        };
+        let has_blank_line = self.rests().any(|rest| rest.trim_ascii().is_empty());
+        match () {
+            _ if harms > 0 => None,
+            // A listed time stamp needs no learning.
+            _ if Head::read(formats, line, |_| false).says(line).len() <= line.len() - end => None,
+            _ if helps > 0 && (is_everywhere || is_set_off || has_blank_line || helps > 1) => {
+                Some(Proof::Reveals)
+            }
+            _ if !is_everywhere || is_severe || !is_varied => None,
+            _ if is_set_off => Some(Proof::SetOff),
+            _ => (is_named || has_blank_line).then_some(Proof::Everywhere),
+        }
+    }
+
+    /// As `cat -n` does.
+    fn counts_lines(&self) -> bool {
+        let number = |&(_, line, end): &(usize, &[u8], usize)| {
+            let number = line[..end].trim_ascii().to_str().ok()?.parse::<u64>().ok();
+            number.filter(|_| line.get(end).is_none_or(|&next| next == b'\t'))
+        };
+        let numbers: Option<Vec<u64>> = self.lines.iter().map(number).collect();
+        numbers.is_some_and(|numbers| numbers.windows(2).all(|pair| pair[0] < pair[1]))
+    }
+}
+
+/// How much the formats make of a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Nothing,
+    /// A form fits further in.
+    Within,
+    /// It starts with a writer's prefix, or with a form.
+    AtStart,
+}
+
+fn reading(formats: &Formats, line: &[u8]) -> Reading {
+    let head = Head::read(formats, line, |_| false);
+    if head.is_labelled() || head.body.prefix.is_some() {
+        return Reading::AtStart;
+    }
+    let form = head
+        .body
+        .triggered
+        .then(|| formats.recognise(head.says(line)));
+    match form.flatten() {
+        Some((_, found)) if found.whole().start == 0 => Reading::AtStart,
+        Some(_) => Reading::Within,
+        None => Reading::Nothing,
+    }
+}
+
+/// Whether a listed prefix that names a writer starts after the blanks at `start`.
+fn is_listed(formats: &Formats, line: &[u8], start: usize) -> bool {
+    let start = after_blanks(line, start);
+    let is_time = start > 0 && matches!(line[start..], [_, _, b':', _, _, b':', ..]);
+    let names_writer = |templates: &crate::format::Templates| {
+        let mut slots = Slots::default();
+        let found = templates.find(line, start, &mut slots, &mut |_| true);
+        found.is_some() && super::label::names_writer(&slots)
+    };
+    !is_time && (names_writer(&formats.outer) || names_writer(&formats.inner))
+}
+
+/// After each of a line's first words.
+fn cuts(line: &[u8]) -> impl Iterator<Item = Cut> {
+    let (mut hasher, mut end) = (FxHasher::default(), 0);
+    (1..=MOST_WORDS).map_while(move |words| {
+        let start = after_blanks(line, end);
+        let length = line[start..].find_byteset(b" \t");
+        end = length.map_or(line.len(), |length| start + length);
+        let (word, mut marks_from) = (line.get(start..end).filter(|_| end <= LONGEST)?, 0);
+        for token in mask::tokens(word) {
+            let is_date = || CALENDAR.split(' ').any(|it| it.as_bytes() == token.text);
+            if token.kind != TokenKind::Word || (token.text.len() == 3 && is_date()) {
+                hasher.write(&word[marks_from..token.start]);
+                hasher.write_u8(u8::from(token.kind == TokenKind::Number));
+                marks_from = token.end();
+            }
+        }
+        hasher.write(&word[marks_from..]);
+        let shape = hasher.finish();
+        (end > start).then_some(Cut { shape, words, end })
+    })
+}
+
+/// From `rank=3`, `Rank 3` or `rank3`, but not from `local_rank=3` or `local rank 3`.
+fn rank_in(margin: &[u8]) -> Option<u32> {
+    let at = (margin.windows(4)).position(|word| word.eq_ignore_ascii_case(b"rank"))?;
+    let (before, after) = (margin[..at].to_ascii_lowercase(), &margin[at + 4..]);
+    let is_word = before.last().is_none_or(|it| !it.is_ascii_alphanumeric());
+    let is_local = before.contains_str("local") || before.contains_str("node_");
+    let digits = after.trim_start_with(|it| " =:-_".contains(it));
+    let length = digits.iter().take_while(|it| it.is_ascii_digit()).count();
+    let rank = digits[..length].to_str().ok()?.parse().ok();
+    rank.filter(|_| is_word && !is_local)
+}
