@@ -157,16 +157,6 @@ mod tests {
     }
 
     #[test]
-    fn a_library_has_so_as_a_whole_extension() {
-        for name in ["libc.so.6", "_C.cpython-311.so", "libgrid.so (deleted)"] {
-            assert!(is_shared_library(name), "{name}");
-        }
-        for name in ["heat.solver", "hydro.sod.ex", "so"] {
-            assert!(!is_shared_library(name), "{name}");
-        }
-    }
-
-    #[test]
     fn only_mangled_names_are_demangled() {
         assert_eq!(
             demangle("_ZN4Grid4fillEi").as_deref(),

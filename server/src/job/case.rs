@@ -2,6 +2,7 @@
 
 use super::survival::Sequel;
 use crate::failure::Findings;
+use crate::mask;
 use crate::model::{Event, Form, Kind, Origin, Owner, RankSet, Role, Sentence, Signal};
 use crate::survey;
 use crate::text::Place;
@@ -121,7 +122,14 @@ impl<'a> Evidence<'a> {
         // An exception that says what it is may be anyone's.
         let follows = !(later.form.exception && later.has_details)
             && (later.form.follows.iter()).any(|name| **name == *earlier.form.name);
-        is_signal || follows || (earlier.form.then_aborts && later.kind == Kind::AbortCall)
+        // A library's error comes again inside the exception that is raised for it.
+        let words = |event: &Event| Some(mask::hash(event.sentences.first()?.text.as_bytes()));
+        let is_passed_on =
+            later.form.exception && !earlier.form.exception && words(earlier) == words(later);
+        is_signal
+            || follows
+            || is_passed_on
+            || (earlier.form.then_aborts && later.kind == Kind::AbortCall)
     }
 
     pub(super) fn is_timeout(self, case: &Case) -> bool {

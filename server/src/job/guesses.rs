@@ -219,7 +219,9 @@ impl OpenEnds {
             let case = &cases[index];
             let names_first = evidence.first(case).form.names_first_to_exit;
             let is_several = owner.names_process() && case.ranks.is_some();
-            case.guess.is_none() && case.owner.may_be(owner) && !names_first && !is_several
+            // Of several processes that only exited, any may have written it.
+            let is_open = case.hearsay && (names_first || self.open.len() > 1);
+            case.guess.is_none() && case.owner.may_be(owner) && !is_open && !is_several
         };
         let mut open = self.open.iter().copied().take(MOST_COMPARED);
         let any = || {

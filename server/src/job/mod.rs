@@ -25,6 +25,8 @@ mod stacks;
 mod survival;
 mod tasks;
 mod titles;
+#[cfg(test)]
+mod verdict_properties;
 mod verdicts;
 
 pub(crate) use crate::model::*;

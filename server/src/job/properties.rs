@@ -11,7 +11,7 @@ use super::{Job, Reader};
 use crate::format::Formats;
 use crate::writer::{Discard, Rank};
 
-fn seeded(cases: u32) -> ProptestConfig {
+pub(super) fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(7),
@@ -20,7 +20,7 @@ fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-fn labelled_logs() -> Vec<(String, Vec<u8>)> {
+pub(super) fn labelled_logs() -> Vec<(String, Vec<u8>)> {
     let folders = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/logs")
         .read_dir()

@@ -70,7 +70,12 @@ pub(super) fn reason(
             } else {
                 signal
             };
-            format!("{}: {}", shortened(title, LONGEST_TITLE), sentence.text)
+            let words = sentence.text.strip_prefix(signal).unwrap_or(&sentence.text);
+            format!(
+                "{}: {}",
+                shortened(title, LONGEST_TITLE),
+                words.trim_start_matches([':', ',', ' '])
+            )
         }
         _ if event.kind == Kind::Limit && event.is_generic => format!("{title}: {}", sentence.text),
         _ if !is_guess && title.contains(&sentence.text) => title.to_owned(),

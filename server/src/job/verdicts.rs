@@ -255,7 +255,15 @@ fn tie_by_elimination(evidence: Evidence<'_>, cases: &mut Vec<Case>, own_count: 
             Some(signal) => evidence.likely_signal(own) == Some(signal),
             None => own.role() != Role::Consequence && verdict.role() != Role::Consequence,
         };
+        // A runtime reports in each process that fails, but a program often in one for all.
+        let first = evidence.first(own);
+        let is_runtimes = first.form.exception || first.form.raises_signal || first.has_stack;
+        let may_be_anyones = evidence.first(verdict).form.names_first_to_exit
+            && first.kind == Kind::Complaint
+            && !is_runtimes
+            && !own.owner.names_process();
         is_same_end
+            && !may_be_anyones
             && own.owner.may_be(&verdict.owner)
             && (verdict.ranks.is_none() || own.owner.rank.is_none())
     };

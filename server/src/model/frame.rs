@@ -90,3 +90,18 @@ pub(crate) fn is_shared_library(file_name: &str) -> bool {
     let mut after_dots = file_name.split('.').skip(1);
     after_dots.any(|part| part.split(ends_word).next() == Some("so"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_library_has_so_as_a_whole_extension() {
+        for name in ["libc.so.6", "_C.cpython-311.so", "libgrid.so (deleted)"] {
+            assert!(is_shared_library(name), "{name}");
+        }
+        for name in ["heat.solver", "hydro.sod.ex", "so"] {
+            assert!(!is_shared_library(name), "{name}");
+        }
+    }
+}

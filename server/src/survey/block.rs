@@ -60,6 +60,9 @@ fn next_line(lines: &[Line], so_far: Range<usize>) -> Option<usize> {
     let is_told = block.iter().any(|line| line.wording.says_what());
     let asks_for_more = last.text.ends_with([':', ',']) || (is_tagged && is_heading(last));
     let is_new = says.tag.is_some() || says.is_calm || says.is_normal_end;
+    if says.tag.is_some() && !is_tagged && is_announced {
+        return None;
+    }
     let is_in_box = (lines[so_far.end - 1..=so_far.end + blanks].iter())
         .all(|line| line.is_boxed && line.mark == last.mark);
     let is_under_tag = last.is_under_tag && next.is_under_tag && blanks == 0;
@@ -76,13 +79,15 @@ fn next_line(lines: &[Line], so_far: Range<usize>) -> Option<usize> {
         let is_open = !last.text.ends_with(['.', '!', '?', ')']);
         let is_wrapped = is_open
             && last.text.len() >= SHORTEST_WRAPPED
+            && !(said.is_going_on && says.complaints[0] > 2.0)
             && said.is_prose()
             && said.numbers * 2 < said.words
             && next.text.starts_with(char::is_lowercase)
             && says.numbers * 2 < says.words;
         let is_boxed = last.mark.is_some() && next.mark == last.mark && last.mark != Some('#');
         let is_indented = next.indent > block[0].indent + 1;
-        let has_more = is_announced && (is_indented || says.is_ending || says.complaints[0] > 0.0);
+        let has_more = (is_announced && (is_indented || says.is_ending))
+            || (is_tagged && says.complaints[0] > 0.0);
         let is_repeat = block.iter().any(|line| line.text == next.text);
         !is_new && !is_repeat && (is_wrapped || has_more || (is_boxed && said.is_alarming()))
     };
@@ -102,7 +107,7 @@ impl Block {
             let is_sentence = line.wording.says_what() && !line.text.ends_with(':');
             // Of two plain complaints, the second is mostly advice.
             let strength = line.wording.complaints[0].min(2.0) as u8;
-            let has_words = line.wording.content > 0;
+            let has_words = line.wording.content.min(2);
             (
                 is_sentence,
                 strength / 2,

@@ -15,7 +15,8 @@ use crate::writer::ChannelId;
 /// So few lines of work part nothing: they are details, or another process's.
 const NEARBY: u32 = 3;
 /// More lines than details and a clean-up usually have.
-const LINES_OF_GOING_ON: u32 = 10;
+const LINES_OF_GOING_ON: u32 = 24;
+const STEPS_OF_GOING_ON: u32 = 4;
 /// A defeat is final only if at most the report of the results follows.
 const LINES_OF_RESULTS: u32 = 400;
 
@@ -161,16 +162,13 @@ pub(super) fn scored_blocks(
         let is_seconded = later.any(|it| it.hash != message.hash && it.announces_end());
         let mut earlier = messages[..index].iter().rev().take(16).take_while(is_near);
         let is_afterthought = earlier.any(|it| it.hash != message.hash && it.tells_reason());
-        let before = messages[..index].last().filter(is_near);
-        let is_announced = wording.tag.is_none() && before.is_some_and(Message::is_bare_tag);
-        let has_gone_on = to_end
-            > if wording.tag.is_some() {
-                LINES_OF_GOING_ON
-            } else {
-                NEARBY
-            }
+        let mut before = messages[..index].iter().rev().take(2).take_while(is_near);
+        let is_announced = wording.tag.is_none() && before.any(Message::is_bare_tag);
+        let steps_after = lines.last().map_or(0, |end| end.steps) - last.steps;
+        let has_gone_on = (steps_after >= STEPS_OF_GOING_ON || to_end > LINES_OF_GOING_ON)
             && !wording.is_ending
             && !deaths.has_other(stream);
+        let is_all = stream.work_after(0) <= NEARBY && !stream.is_exclusive;
         let (first_seen, last_seen) = spread[&message.hash];
         let is_defeat = wording.is_defeat
             && to_end <= LINES_OF_RESULTS
@@ -185,6 +183,7 @@ pub(super) fn scored_blocks(
             (is_before_death || is_seconded, weights.before_death),
             (last_seen - first_seen > NEARBY, weights.recurring),
             (is_defeat, weights.defeat),
+            (is_all && wording.complaints[0] > 2.0, weights.all_there_is),
             (is_announced, weights.announced),
             (has_gone_on && !is_defeat && !is_seconded, weights.went_on),
             (

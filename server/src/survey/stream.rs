@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::wording::Wording;
 use crate::failure::Findings;
+use crate::mask;
 use crate::model::{Owner, Quote, Time, WriterId};
 use crate::text::{FileId, LineNumber, Place};
 use crate::writer::{ChannelId, Noted};
@@ -46,6 +47,8 @@ pub(super) struct Line {
     pub is_debris: bool,
     /// How many lines of the stream show work, up to this one and with it.
     pub work: u32,
+    /// Likewise, how many of those are a further step of something that went on before.
+    pub steps: u32,
 }
 
 pub(super) fn streams(noted: Vec<Noted>, findings: &Findings, owners: &[Owner]) -> Vec<Stream> {
@@ -75,7 +78,8 @@ pub(super) fn streams(noted: Vec<Noted>, findings: &Findings, owners: &[Owner]) 
 fn lines(noted: &[Noted], is_exclusive: bool) -> Vec<Line> {
     let mut clocks: FxHashMap<WriterId, u32> = FxHashMap::default();
     let mut seen: FxHashSet<&[u8]> = FxHashSet::default();
-    let (mut work, mut previous) = (0_u32, 0);
+    let (mut work, mut steps, mut previous) = (0_u32, 0_u32, 0);
+    let mut messages: FxHashSet<u64> = FxHashSet::default();
     let line = |noted| {
         let mut line = Line::of(noted);
         let before = clocks.insert(noted.writer, noted.clock);
@@ -85,7 +89,9 @@ fn lines(noted: &[Noted], is_exclusive: bool) -> Vec<Line> {
         // The very same line again is another rank's copy.
         let is_work = line.shows_work() && seen.insert(noted.says());
         work = work.saturating_add(skipped).saturating_add(is_work.into());
-        line.work = work;
+        let is_step = is_work && !messages.insert(mask::hash(line.text.as_bytes()));
+        steps = steps.saturating_add(skipped).saturating_add(is_step.into());
+        (line.work, line.steps) = (work, steps);
         line
     };
     let mut lines: Vec<Line> = noted.iter().map(line).collect();
@@ -144,7 +150,8 @@ impl Line {
         }
         let blanks = noted.before().iter().rev();
         let is_code = [
-            "raise ", "assert ", "throw ", "return ", "+ ", "++ ", "{\"", "File \"",
+            "raise ", "assert ", "throw ", "return ", "+ ", "++ ", "{\"", "File \"", "[New ",
+            "[Thread ",
         ];
         Self {
             number: noted.line,
@@ -162,6 +169,7 @@ impl Line {
             wording,
             follows_gap: false,
             work: 0,
+            steps: 0,
         }
     }
 

@@ -71,7 +71,11 @@ impl Wording {
             if length == 0 && !keys[index.saturating_sub(4)..index].contains(&keys[index]) {
                 wording.add_unlisted(line, first, index);
             }
-            index += length.max(1);
+            // `does not` leaves its last word to `not exist`.
+            let shares_last = length > 1
+                && keys[index + length - 1] == "not"
+                && starts_phrase(&keys[index + length - 1..]);
+            index += length.max(1) - usize::from(shares_last);
         }
         wording.rank = (ranks.first().copied()).filter(|first| ranks.iter().all(|it| it == first));
         // `STOP: the run completed successfully`
@@ -155,11 +159,16 @@ impl Wording {
             [level, date @ ..] if index == 0 && date.len() >= 4 && after.starts_with(' ') => {
                 date.iter().all(u8::is_ascii_digit).then_some(*level)
             }
+            // PyTorch's `[W socket.cpp:401]`.
+            [level] if line[..word.at.start].ends_with('[') && after.starts_with(' ') => {
+                Some(*level)
+            }
             _ => None,
         };
         let is_type =
             after.is_empty() || after.starts_with(':') || (index == 0 && after.contains("):"));
-        self.unlisted += u16::from(word.kind != TokenKind::Number);
+        let is_name = matches!(word.kind, TokenKind::Word | TokenKind::Name);
+        self.unlisted += u16::from(is_name && !is_source_file(text));
         let is_further_part = line[..word.at.start].ends_with(['-', '_']) && index > 0;
         if matches!(level, Some(b'E' | b'F'))
             || (is_type && ends(&["Error", "Exception", "_error", "_ERROR", "_FATAL"]))
@@ -199,6 +208,11 @@ impl Wording {
         let passes_on = self.is_hollow && self.complaints[0] <= 2.0 && self.content < 6;
         self.content >= 2 && !passes_on
     }
+}
+
+fn starts_phrase(keys: &[&str]) -> bool {
+    let mut phrases = VOCABULARY.phrases_at(keys);
+    phrases.any(|it| it.words.len() > 1 && matches!(it.means, Meaning::Complaint | Meaning::Defeat))
 }
 
 /// Whether a message says no more than that something failed, as `ERROR STOP 1` does.

@@ -36,10 +36,16 @@ const SEVERITIES: [&str; 7] = [
 /// Those of one file.
 #[derive(Clone, Default)]
 pub(crate) struct Margins {
+    /// A test's name can stand inside a CI system's prefix. The outer one comes first.
+    layers: [Layer; 2],
+    windows_tried: u32,
+}
+
+#[derive(Clone, Default)]
+struct Layer {
     /// By shape, how many blanks follow it.
     known: FxHashMap<u64, usize>,
     most_words: usize,
-    windows_tried: u32,
 }
 
 /// A place where a line's margin could end.
@@ -55,15 +61,22 @@ impl Margins {
     pub(crate) fn take_off(&mut self, formats: &Formats, window: &mut Window) {
         let is_worth_trying = self.windows_tried == 0
             || (self.windows_tried < MOST_WINDOWS_TRIED
-                && self.known.len() < MOST_MARGINS
                 && window.lines.iter().any(|line| line.is_marked));
-        if is_worth_trying {
-            self.windows_tried += 1;
-            self.learn(formats, window);
+        self.windows_tried += u32::from(is_worth_trying);
+        for layer in &mut self.layers {
+            if is_worth_trying && layer.known.len() < MOST_MARGINS {
+                layer.learn(formats, window);
+            }
+            if layer.known.is_empty() {
+                return;
+            }
+            layer.take_off(window);
         }
-        if self.known.is_empty() {
-            return;
-        }
+    }
+}
+
+impl Layer {
+    fn take_off(&self, window: &mut Window) {
         for index in 0..window.lines.len() {
             let line = window.text(index);
             let known = |cut: Cut| Some((cut.end, *self.known.get(&cut.shape)?));
@@ -96,7 +109,7 @@ impl Margins {
         let mut found: Vec<(Proof, Candidate<'_>)> = (candidates.into_values())
             .filter_map(|it| Some((it.proof(formats, lines.len())?, it)))
             .collect();
-        found.sort_by_key(|(proof, it)| std::cmp::Reverse((*proof, it.words, it.shape)));
+        found.sort_by_key(|(proof, it)| std::cmp::Reverse((*proof, it.shape)));
         let mut taken = FxHashSet::default();
         for (_, candidate) in found.into_iter().take(MOST_MARGINS) {
             let numbers = || candidate.lines.iter().map(|line| line.0);
@@ -109,15 +122,17 @@ impl Margins {
     }
 }
 
-/// What shows that lines were whole without their start, the weakest first.
+/// What shows that lines were whole without their start. The earlier field counts for more.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Proof {
-    /// Nearly every line has it, and it holds a name.
-    Everywhere,
-    /// Nearly every line has it, and it ends as prefixes do.
-    SetOff,
-    /// A label or a form starts where it ends.
-    Reveals,
+struct Proof {
+    /// Nearly every line has it.
+    is_everywhere: bool,
+    /// It ends as prefixes do.
+    is_set_off: bool,
+    /// On so many lines, a label or a form starts where it ends.
+    reveals: usize,
+    has_blank_line: bool,
+    words: usize,
 }
 
 #[derive(Default)]
@@ -145,6 +160,8 @@ impl Candidate<'_> {
     fn proof(&self, formats: &Formats, lines_in_all: usize) -> Option<Proof> {
         let (count, &(_, line, end)) = (self.lines.len(), self.lines.first()?);
         let margin = line[..end].trim_ascii();
+        // A mark alone is the side of a drawn box, or a comment's.
+        margin.iter().find(|byte| byte.is_ascii_alphanumeric())?;
         let has_time = Time::of_line(margin).is_some();
         let is_unmistakable = has_time && self.words >= 3;
         if count < FEWEST_LINES && !(count == lines_in_all && is_unmistakable) {
@@ -158,16 +175,20 @@ impl Candidate<'_> {
         }
         let (mut helps, mut harms) = (0, 0);
         for &(_, line, end) in &self.lines {
-            let (whole, rest) = (reading(formats, line), reading(formats, &line[end..]));
+            let last_word = line[..end].rfind_byteset(b" \t").unwrap_or(0);
+            let [whole, with_last_word, rest] =
+                [0, last_word, end].map(|it| reading(formats, &line[it..]));
             helps += usize::from(rest == Reading::AtStart && whole != Reading::AtStart);
-            harms += usize::from(rest == Reading::Nothing && whole != Reading::Nothing);
+            harms += usize::from(rest == Reading::Nothing && with_last_word == Reading::AtStart);
         }
         let lower = margin.to_ascii_lowercase();
         let is_severe = SEVERITIES.iter().any(|word| lower.contains_str(word));
         let next_words = self
             .rests()
             .map(|rest| cuts(rest).next().map(|it| it.shape));
-        let is_varied = count < FEWEST_LINES || FxHashSet::from_iter(next_words).len() > 1;
+        let is_varied = count < FEWEST_LINES
+            || is_listed(formats, line, end)
+            || FxHashSet::from_iter(next_words).len() > 1;
         let is_named = mask::tokens(margin).any(|it| match it.kind {
             TokenKind::Path | TokenKind::Name => true,
             TokenKind::Word => it.text.find_byteset(b"-.").is_some(),
@@ -180,17 +201,25 @@ impl Candidate<'_> {
             _ => false,
         };
         let has_blank_line = self.rests().any(|rest| rest.trim_ascii().is_empty());
-        match () {
-            _ if harms > 0 => None,
-            // A listed time stamp needs no learning.
-            _ if Head::read(formats, line, |_| false).says(line).len() <= line.len() - end => None,
-            _ if helps > 0 && (is_everywhere || is_set_off || has_blank_line || helps > 1) => {
-                Some(Proof::Reveals)
+        let head = Head::read(formats, line, |_| false);
+        let is_listed_stamp = head.label.end + head.body.start >= end;
+        let is_borne_out = match helps {
+            0 => {
+                is_everywhere
+                    && is_varied
+                    && !is_severe
+                    && (is_set_off || is_named || has_blank_line)
             }
-            _ if !is_everywhere || is_severe || !is_varied => None,
-            _ if is_set_off => Some(Proof::SetOff),
-            _ => (is_named || has_blank_line).then_some(Proof::Everywhere),
-        }
+            1 => is_everywhere || is_set_off || has_blank_line,
+            _ => true,
+        };
+        (is_borne_out && harms == 0 && !is_listed_stamp).then_some(Proof {
+            is_everywhere,
+            is_set_off,
+            reveals: helps,
+            has_blank_line,
+            words: self.words,
+        })
     }
 
     /// As `cat -n` does.

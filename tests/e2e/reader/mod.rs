@@ -1,8 +1,11 @@
 //! Reading: who wrote what, what failed, and what failed first.
 
 mod forms;
+mod guesses;
 mod labelled;
 mod real_programs;
+mod reasons;
+mod rules;
 mod saved_files;
 mod site_formats;
 mod survival;

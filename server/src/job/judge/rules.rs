@@ -22,10 +22,11 @@ const RULES: [Rule; 12] = [
         name: "clean-up",
         applies: |evidence, case| {
             let first = evidence.first(case);
-            case.role() == Role::Consequence && (first.is_launchers || first.form.echo)
+            let is_launchers = case.kind == Kind::CleanUp || first.is_launchers || first.form.echo;
+            case.role() == Role::Consequence && is_launchers
         },
         to_rival: (
-            "All else that is reported is the launcher cleaning up.",
+            "All else that is reported is the launcher noting exits and cleaning up.",
             true,
         ),
         to_best: (
@@ -224,6 +225,8 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
         let rule = (0..RULES.len()).find(|&rule| best.yields[rule] != rival.yields[rule])?;
         Some(&RULES[rule])
     });
+    let is_shared_weakness =
+        weakness.is_some() && parting.is_some_and(|rule| rule.to_best.0.is_empty());
     let both = |kind| rival.is_some_and(|it| it.case.kind == kind) && best.case.kind == kind;
     let is_tie = rival.is_some() && parting.is_none() && !both(Kind::Limit);
     let is_earlier = rival.is_some_and(|rival| best.by_time(rival) == Some(Ordering::Less));
@@ -267,7 +270,7 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
             ),
         ),
         _ if is_unconfirmed => ("may-be-handled", (MAY_BE_HANDLED, false)),
-        (Some((rule, _)), _) => {
+        (Some((rule, _)), _) if !is_shared_weakness => {
             let is_witnessed = best.case.hearsay || !best.case.verdicts.is_empty();
             (
                 rule.name,

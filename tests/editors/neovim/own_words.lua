@@ -1,0 +1,30 @@
+-- A real job that prints its own complaint and exits.
+local t = require('support')
+
+local COMPLAINT = 'the time step 0.5 exceeds the stable limit'
+
+local tests = {}
+
+for log, who in pairs({ ['plain.log'] = '', ['tagged.log'] = ' · rank 1' }) do
+  tests["a program's own complaint is the reason in " .. log] = function()
+    local job = vim.system({ vim.env.CHECKOUT .. '/tests/editors/run-failing-job', '.' }):wait()
+    assert(job.code == 0, job.stderr)
+    t.open(log)
+    t.go_to(COMPLAINT)
+    local line = vim.fn.line('.')
+    t.matches(t.hover(), vim.pesc(COMPLAINT))
+    t.eventually(function()
+      t.matches(t.winbar(), vim.pesc(COMPLAINT .. who))
+    end)
+
+    t.go_to('step 1')
+    require('ranklens.winbar').click(1)
+    t.arrives(log, line)
+
+    vim.cmd('Ranklens summary')
+    t.arrives(log .. '.summary.ranklens')
+    t.matches(vim.fn.getline(1), vim.pesc(COMPLAINT .. who))
+  end
+end
+
+return tests
