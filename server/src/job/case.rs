@@ -124,8 +124,10 @@ impl<'a> Evidence<'a> {
             && (later.form.follows.iter()).any(|name| **name == *earlier.form.name);
         // A library's error comes again inside the exception that is raised for it.
         let words = |event: &Event| Some(mask::hash(event.sentences.first()?.text.as_bytes()));
-        let is_passed_on =
-            later.form.exception && !earlier.form.exception && words(earlier) == words(later);
+        let is_wrapper = later.sentences.iter().all(|it| it.is_wrapper);
+        let is_passed_on = later.form.exception
+            && !earlier.form.exception
+            && (words(earlier) == words(later) || (is_wrapper && earlier.kind == Kind::Complaint));
         is_signal
             || follows
             || is_passed_on

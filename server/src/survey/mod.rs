@@ -64,9 +64,15 @@ fn of_launch(streams: &[Stream], deaths: &Deaths) -> Survey {
         last_line: (streams.iter().filter_map(Stream::last_line)).max_by_key(|it| it.place),
         ..Survey::default()
     };
+    let busiest = streams.iter().max_by_key(|stream| stream.work_after(0));
     let mut known: FxHashMap<u64, usize> = FxHashMap::default();
     for stream in streams {
-        let blocks = score::scored_blocks(stream, deaths, normal_end.as_ref());
+        let blocks = score::scored_blocks(
+            stream,
+            busiest.unwrap_or(stream),
+            deaths,
+            normal_end.as_ref(),
+        );
         for scored in blocks.into_iter().chain(divergence::lasting_nan(stream)) {
             survey.shows_failure |= scored.shows_failure;
             if scored.sureness >= VOCABULARY.thresholds.weak {

@@ -1,6 +1,6 @@
 //! Weighs each message of a stream as the reason for a failure.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::block::{Block, blocks};
 use super::stream::{Line, Stream};
@@ -8,7 +8,7 @@ use super::vocabulary::VOCABULARY;
 use super::wording::Wording;
 use crate::failure::Findings;
 use crate::mask;
-use crate::model::{Kind, Owner, Quote};
+use crate::model::{Event, Kind, Owner, Quote};
 use crate::text::{LineNumber, Place};
 use crate::writer::ChannelId;
 
@@ -38,12 +38,16 @@ pub(super) struct Scored {
 pub(super) struct Deaths {
     /// By launch and channel, sorted. Those without a channel may be anyone's.
     places: FxHashMap<(usize, Option<ChannelId>), Vec<Place>>,
+    /// The launches that a death or a limit ends.
+    ended: FxHashSet<usize>,
 }
 
 impl Deaths {
     pub(super) fn new(findings: &Findings, owners: &[Owner]) -> Self {
         let events = findings.events.iter();
         let fatal = events.filter(|it| it.is_failure() && !it.form.survivable);
+        let launch_of = |event: &Event| owners[event.writer.0 as usize].launch;
+        let ended = fatal.clone().map(launch_of).collect();
         // A limit strikes whatever the program is saying.
         let fatal = fatal.filter(|it| it.kind != Kind::Limit && !it.is_timeout);
         let lone_stacks = findings.stacks.iter().filter(|it| it.report.is_none());
@@ -57,7 +61,7 @@ impl Deaths {
             places.entry(key).or_default().push(place);
         }
         places.values_mut().for_each(|places| places.sort());
-        Self { places }
+        Self { places, ended }
     }
 
     fn next(&self, stream: &Stream, after: LineNumber) -> Option<LineNumber> {
@@ -138,8 +142,10 @@ struct Message {
     work: u32,
 }
 
+/// `busiest` is the launch's stream with the most work, which is often rank 0's.
 pub(super) fn scored_blocks(
     stream: &Stream,
+    busiest: &Stream,
     deaths: &Deaths,
     normal_end: Option<&Quote>,
 ) -> Vec<Scored> {
@@ -168,6 +174,12 @@ pub(super) fn scored_blocks(
         let has_gone_on = (steps_after >= STEPS_OF_GOING_ON || to_end > LINES_OF_GOING_ON)
             && !wording.is_ending
             && !deaths.has_other(stream);
+        // The others would soon wait for a rank that has died, but they may not notice at once.
+        let others_go_on = to_end <= NEARBY
+            && busiest.file == stream.file
+            && busiest.work_after(last.number) > LINES_OF_GOING_ON;
+        let is_ended = deaths.ended.contains(&stream.launch);
+        let has_gone_on = has_gone_on || (others_go_on && !is_ended && !wording.is_ending);
         let is_all = stream.work_after(0) <= NEARBY && !stream.is_exclusive;
         let (first_seen, last_seen) = spread[&message.hash];
         let is_defeat = wording.is_defeat
@@ -184,6 +196,10 @@ pub(super) fn scored_blocks(
             (last_seen - first_seen > NEARBY, weights.recurring),
             (is_defeat, weights.defeat),
             (is_all && wording.complaints[0] > 2.0, weights.all_there_is),
+            (
+                others_go_on && is_ended && !is_before_death,
+                weights.fell_silent,
+            ),
             (is_announced, weights.announced),
             (has_gone_on && !is_defeat && !is_seconded, weights.went_on),
             (

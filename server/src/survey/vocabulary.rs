@@ -35,6 +35,7 @@ pub(super) struct Weights {
     pub announced: f32,
     pub least_if_tagged: f32,
     pub went_on: f32,
+    pub fell_silent: f32,
     pub all_there_is: f32,
     pub calm: f32,
     pub going_on: f32,

@@ -151,6 +151,13 @@ fn errors_that_work_outlives_raise_no_alarm() {
     );
     check(&[error, &work, "run complete\n"], "Finished: no failure");
     check(
+        &[
+            "2: start\n2: cannot open the cache\n",
+            &steps("0: ", 0..30, "1.5"),
+        ],
+        "No failure message: the log stops after \"step 29 energy 1.5\"",
+    );
+    check(
         &[&work, error, &steps("", 30..60, "1.5")],
         "No failure message: the log stops after \"step 59 energy 1.5\"",
     );
