@@ -173,7 +173,7 @@ impl Findings {
         if status.collections.is_empty() && status.problems.is_empty() {
             self.add(
                 Verdict::Note,
-                "no tracker is synced: `ranklens issues sync` adds your project's",
+                "no tracker is synced: `ranklens issues sync` adds your project's, and `ranklens issues search LOG` asks about one failure",
             );
         }
         self.errors(&status.problems);

@@ -1,5 +1,7 @@
 //! `ranklens issues`: fills and empties the store of known issues.
 
+mod search;
+
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -31,6 +33,8 @@ pub(crate) enum Command {
         #[arg(long)]
         full: bool,
     },
+    /// Search trackers for a log's first cause, after showing the queries, and keep what they find
+    Search(search::Arguments),
     /// List the trackers and imports in the store
     List,
     /// Remove trackers or imports from the store
@@ -86,6 +90,12 @@ pub(crate) fn run(command: Command, issues: &KnownIssues) -> Result<()> {
                 }
             }
         }
+        Command::Search(arguments) => {
+            let mut display = Display::new()?;
+            // A search is short, so only its waits are shown.
+            display.bar = ProgressBar::hidden();
+            problems = search::run(&arguments, &mut |it| display.show(it))?;
+        }
         Command::List => problems = list(issues, &mut out)?,
         Command::Remove { names } => {
             for name in names {
@@ -121,6 +131,8 @@ fn list(issues: &KnownIssues, out: &mut dyn Write) -> Result<Vec<String>> {
     let stored = status.collections.iter().map(|collection| {
         let verb = if collection.synced {
             "synced"
+        } else if issues.was_searched(&collection.name) {
+            "searched"
         } else {
             "imported"
         };

@@ -125,7 +125,12 @@ impl KnownIssues {
                 return Ok(synced);
             }
         }
-        for tracker in self.trackers_to_sync(&addresses)? {
+        let trackers = self.own_trackers(&addresses)?;
+        ensure!(
+            !trackers.is_empty(),
+            "the workspace has no git remote that names a tracker; name one, as in `ranklens issues sync OWNER/REPO`"
+        );
+        for tracker in trackers {
             let outcome = tracker::sync(store, &self.as_stored(tracker), request.full, progress);
             let name = short_name(&outcome.name).to_owned();
             let percent = if outcome.result.is_ok() {
@@ -162,7 +167,7 @@ impl KnownIssues {
     }
 
     /// Those at the addresses, or with none given, the workspace's.
-    fn trackers_to_sync(&self, addresses: &[String]) -> Result<Vec<Tracker>> {
+    pub(super) fn own_trackers(&self, addresses: &[String]) -> Result<Vec<Tracker>> {
         let mut trackers = addresses
             .iter()
             .map(|address| Tracker::parse(address))
@@ -175,23 +180,26 @@ impl KnownIssues {
                     .filter_map(|root| tracker::tracker_of_workspace(root)),
             );
         }
-        ensure!(
-            !trackers.is_empty(),
-            "the workspace has no git remote that names a tracker; name one, as in `ranklens issues sync OWNER/REPO`"
-        );
         let mut names = std::collections::HashSet::new();
         trackers.retain(|tracker| names.insert(tracker.name()));
         Ok(trackers)
     }
 
-    /// An earlier sync knows what kind of tracker a host is, where its name does not tell.
+    /// An earlier sync or search knows what kind of tracker a host is, where its name does not tell.
     pub(super) fn as_stored(&self, tracker: Tracker) -> Tracker {
         let stored = || {
             let collection = self.store.as_ref()?.find("name", &tracker.name()).ok()??;
-            Tracker::parse(&collection.property("address")?).ok()?.kind
+            let address = ["address", "searched"].map(|it| collection.property(it));
+            Tracker::parse(address.iter().flatten().next()?).ok()?.kind
         };
         let kind = tracker.kind.or_else(stored);
         tracker.with_kind(kind)
+    }
+
+    /// Whether a search added to the collection of that name.
+    pub(crate) fn was_searched(&self, name: &str) -> bool {
+        self.existing(name)
+            .is_ok_and(|collection| collection.property("searched").is_some())
     }
 
     /// Takes a name as `list` prints it, a tracker as `sync` takes it, or a collection's folder.
@@ -215,7 +223,7 @@ impl KnownIssues {
         })
     }
 
-    fn required_store(&self) -> Result<&Store> {
+    pub(super) fn required_store(&self) -> Result<&Store> {
         self.store
             .as_ref()
             .context("there is no home folder to keep issues in; set RANKLENS_HOME")

@@ -15,6 +15,7 @@ mod phrase;
 mod plain;
 mod post;
 mod remedy;
+mod search;
 mod store;
 mod thread;
 mod tracker;
@@ -31,6 +32,7 @@ pub(crate) use found::*;
 use library::Library;
 use matcher::{Query, Shelf};
 use notes::Notes;
+pub(crate) use search::{Inquiry, Sought};
 use store::Store;
 use tracker::{Tracker, short_name, tracker_of_workspace, upstream_of};
 
@@ -54,7 +56,7 @@ pub(crate) struct Options {
 /// The arguments are an index into `Job::stacks` and an index into that stack's `frames`.
 pub(crate) type Symbols<'a> = &'a dyn Fn(usize, usize) -> Vec<String>;
 
-/// Every known issue. Nothing is opened until it is needed, and only `sync` uses the network.
+/// Every known issue. Nothing is opened until it is needed, and only `sync` and `send_search` use the network.
 pub(crate) struct KnownIssues {
     options: Options,
     store: Option<Store>,

@@ -14,7 +14,7 @@ use crate::sandbox::Sandbox;
 
 pub(super) const TOKEN: &str = "token-of-the-test";
 
-pub(super) struct Mock {
+pub(crate) struct Mock {
     /// Like `127.0.0.1:4000`.
     pub host: String,
     state: Arc<Mutex<State>>,
@@ -39,7 +39,7 @@ pub(super) struct State {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Request {
+pub(crate) struct Request {
     pub url: Url,
     /// By lower-cased name.
     pub headers: HashMap<String, String>,
@@ -101,7 +101,7 @@ pub(super) fn time(serial: u64) -> String {
 
 impl Mock {
     /// The project `lab/solver`, where issue N shows `crash(N)`.
-    pub(super) fn with_issues(count: u64) -> Self {
+    pub(crate) fn with_issues(count: u64) -> Self {
         let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
         let host = server.server_addr().to_string();
         let issues = (1..=count).map(|number| {
@@ -141,16 +141,20 @@ impl Mock {
         self.state().script = Some(Box::new(script));
     }
 
-    pub(super) fn take_requests(&self) -> Vec<Request> {
+    pub(crate) fn take_requests(&self) -> Vec<Request> {
         std::mem::take(&mut self.state().requests)
     }
 
-    pub(super) fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         format!("http://{}/lab/solver", self.host)
     }
 
-    /// `issues sync` with none of this machine's tokens, proxies or programs, and a token for this host.
     pub(super) fn command(&self, sandbox: &Sandbox) -> Command {
+        self.issues(sandbox, "sync")
+    }
+
+    /// `issues ACTION` with none of this machine's tokens, proxies or programs, and a token for this host.
+    pub(super) fn issues(&self, sandbox: &Sandbox, action: &str) -> Command {
         let mut command = sandbox.command();
         command
             .env_clear()
@@ -159,7 +163,7 @@ impl Mock {
         command.envs([("GH_HOST", &self.host), ("GITLAB_HOST", &self.host)]);
         command
             .envs([("GH_ENTERPRISE_TOKEN", TOKEN), ("GITLAB_TOKEN", TOKEN)])
-            .args(["issues", "sync"]);
+            .args(["issues", action]);
         command
     }
 
@@ -240,6 +244,9 @@ impl State {
         let on_github = path
             .strip_prefix(&github)
             .or(path.strip_prefix("/api/v3/repositories/77"));
+        if path == "/api/v3/search/issues" {
+            return self.search_github(&request.parameter("q").unwrap(), &site);
+        }
         let Some(rest) = on_github.or(path.strip_prefix(&gitlab)) else {
             return Reply::error(404, "Not Found");
         };
@@ -247,6 +254,7 @@ impl State {
             return Reply::error(403, "Send a User-Agent header");
         }
         let is_github = on_github.is_some();
+        let search = request.parameter("search").unwrap_or_default();
         let items: Vec<Value> = match rest.split('/').collect::<Vec<_>>()[1..] {
             [] if is_github => {
                 return Reply::new(200, &json!({"id": 77, "full_name": self.project}));
@@ -255,7 +263,12 @@ impl State {
             ["issues"] => self
                 .issues
                 .iter()
+                .filter(|issue| holds(issue, &search))
                 .map(|issue| self.render_issue(issue, &site, is_github))
+                .collect(),
+            ["search"] if request.token().is_some() => (self.comments.iter())
+                .filter(|note| holds(note, &search))
+                .map(|note| json!({"noteable_type": "Issue", "noteable_iid": note["issue"], "updated_at": time(0)}))
                 .collect(),
             ["issues", "comments"] => self
                 .comments
@@ -289,6 +302,19 @@ impl State {
             _ => return Reply::error(404, "Not Found"),
         };
         self.page(request, items, is_github)
+    }
+
+    fn search_github(&self, query: &str, site: &str) -> Reply {
+        if !query.ends_with(&format!(" repo:{} is:issue", self.project)) {
+            return Reply::error(422, "Validation Failed");
+        }
+        let found = self.issues.iter().filter(|issue| {
+            let mut comments = self.comments.iter();
+            holds(issue, query)
+                || comments.any(|it| it["issue"] == issue["number"] && holds(it, query))
+        });
+        let items: Vec<_> = found.map(|it| self.render_issue(it, site, true)).collect();
+        Reply::new(200, &json!({"total_count": items.len(), "items": items}))
     }
 
     fn render_issue(&self, issue: &Value, site: &str, is_github: bool) -> Value {
@@ -365,6 +391,17 @@ impl State {
         }
         reply.with("ETag", etag)
     }
+}
+
+/// Whether a post has each quoted phrase of a query, as whole words.
+fn holds(post: &Value, query: &str) -> bool {
+    let words = |text: &str| {
+        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        format!(" {} ", words.join(" ").to_lowercase())
+    };
+    let mut phrases = query.split('"').skip(1).step_by(2);
+    phrases.all(|phrase| words(post["body"].as_str().unwrap_or("")).contains(&words(phrase)))
 }
 
 fn github_comment(comment: &Value, site: &str) -> Value {

@@ -7,9 +7,10 @@ mod github;
 mod gitlab;
 mod import;
 mod matching;
-mod mock;
+pub(crate) mod mock;
 mod notes;
 mod real_programs;
+mod search;
 mod store;
 
 use std::process::Output;
@@ -19,7 +20,7 @@ use serde_json::Value;
 use crate::sandbox::{Sandbox, assert_has};
 
 /// An assertion that is its own bug for each number.
-fn crash(bug: u64) -> String {
+pub(crate) fn crash(bug: u64) -> String {
     format!("app: src/unit_{bug}.c:12: check_unit_{bug}: Assertion `count_{bug} > 0' failed.\n")
 }
 

@@ -140,15 +140,21 @@ impl Tracker {
         self.host() == "github.com" || self.host().ends_with(".ghe.com")
     }
 
+    /// With a slash at the end.
+    pub(super) fn api_root(&self, kind: Kind) -> String {
+        match kind {
+            Kind::GitHub if self.is_github_cloud() => format!("https://api.{}/", self.host()),
+            Kind::GitHub => format!("{}api/v3/", self.site),
+            Kind::GitLab => format!("{}api/v4/", self.site),
+        }
+    }
+
     /// The project's address in the API, without a slash at the end.
     pub(super) fn api(&self, kind: Kind) -> String {
-        let Self { site, project, .. } = self;
+        let (root, project) = (self.api_root(kind), &self.project);
         match kind {
-            Kind::GitHub if self.is_github_cloud() => {
-                format!("https://api.{}/repos/{project}", self.host())
-            }
-            Kind::GitHub => format!("{site}api/v3/repos/{project}"),
-            Kind::GitLab => format!("{site}api/v4/projects/{}", project.replace('/', "%2F")),
+            Kind::GitHub => format!("{root}repos/{project}"),
+            Kind::GitLab => format!("{root}projects/{}", project.replace('/', "%2F")),
         }
     }
 
@@ -163,16 +169,25 @@ impl Tracker {
         }
     }
 
-    /// The page that lists open and closed issues with these words.
+    /// The page that lists open and closed issues with these words, where the kind is known.
     pub(in crate::issues) fn search_url(&self, terms: &[String]) -> Option<String> {
-        let terms = terms.join(" ");
-        let terms = utf8_percent_encode(&terms, IN_QUERY);
-        let page = match self.kind? {
-            Kind::GitHub => "issues?q=",
-            Kind::GitLab => "-/issues?state=all&search=",
-        };
-        Some(format!("{}{}/{page}{terms}", self.site, self.project))
+        self.kind.map(|_| self.search_page(&terms.join(" ")))
     }
+
+    pub(in crate::issues) fn search_page(&self, query: &str) -> String {
+        let query = in_query(query);
+        let page = match self.kind {
+            Some(Kind::GitHub) => format!("issues?q={query}"),
+            Some(Kind::GitLab) => format!("-/issues?state=all&search={query}"),
+            // Each kind passes over the other's parameters.
+            None => format!("issues?q={query}&state=all&search={query}"),
+        };
+        format!("{}{}/{page}", self.site, self.project)
+    }
+}
+
+pub(super) fn in_query(text: &str) -> String {
+    utf8_percent_encode(text, IN_QUERY).to_string()
 }
 
 /// The form that `parse` reads back.

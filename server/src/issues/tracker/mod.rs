@@ -12,5 +12,5 @@ mod upstream;
 
 pub(super) use address::{Kind, Tracker, project_of_issue, short_name};
 pub(super) use remote::tracker_of_workspace;
-pub(super) use sync::sync;
-pub(super) use upstream::upstream_of;
+pub(super) use sync::{search, sync};
+pub(super) use upstream::{program_in, upstream_named, upstream_of};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::Run;
+use super::{Purpose, Run};
 use crate::issues::store::{Change, Collection};
 use crate::issues::thread::Record;
 use crate::issues::tracker::pages::Walk;
@@ -34,7 +34,7 @@ impl Run<'_> {
             (List::Comments, _) => ("issues/comments?", "comments mark", "comments etag"),
         };
         let address = format!("{}/{path}", self.tracker.api(self.kind));
-        let resumes = !self.full;
+        let resumes = self.purpose != Purpose::FullSync;
         let stored = |name| {
             collection
                 .property(name)
@@ -73,7 +73,6 @@ impl Run<'_> {
                 422 if walk.restart_after_refusal() => continue,
                 422 if walk.skip_moment() => {
                     self.remark("More items share one second than the tracker will list, so some are missing.");
-                    self.full = false;
                     continue;
                 }
                 500.. if walk.shrink() => continue,

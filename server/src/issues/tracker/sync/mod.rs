@@ -4,6 +4,7 @@ mod comments;
 mod lists;
 mod project;
 mod requests;
+mod search;
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::{ControlFlow, Range};
@@ -13,6 +14,7 @@ use anyhow::{Result, anyhow, ensure};
 use jiff::Timestamp;
 
 use lists::List;
+pub(in crate::issues) use search::search;
 
 use super::http::Client;
 use super::token::token_for;
@@ -32,13 +34,21 @@ pub(in crate::issues) struct Outcome {
     pub result: Result<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Sync,
+    /// Fetches everything again, and drops what the tracker has deleted.
+    FullSync,
+    Search,
+}
+
 struct Run<'a> {
     tracker: Tracker,
     kind: Kind,
     /// What the project is a fork of.
     parent: Option<Tracker>,
     client: Client,
-    full: bool,
+    purpose: Purpose,
     collection: Option<Collection>,
     unsaved: Vec<Change>,
     next_checkpoint: Instant,
@@ -58,7 +68,12 @@ pub(in crate::issues) fn sync(
     full: bool,
     progress: &mut dyn FnMut(&Progress) -> ControlFlow<()>,
 ) -> Outcome {
-    let mut run = match Run::start(tracker, full, progress) {
+    let purpose = if full {
+        Purpose::FullSync
+    } else {
+        Purpose::Sync
+    };
+    let mut run = match Run::start(tracker, purpose, progress) {
         Ok(run) => run,
         Err(error) => {
             return Outcome {
@@ -89,7 +104,7 @@ pub(in crate::issues) fn sync(
 impl<'a> Run<'a> {
     fn start(
         tracker: &Tracker,
-        full: bool,
+        purpose: Purpose,
         progress: &'a mut dyn FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Self> {
         let (tracker, kind) = probe::locate(tracker)?;
@@ -98,7 +113,7 @@ impl<'a> Run<'a> {
             tracker,
             kind,
             parent: None,
-            full,
+            purpose,
             collection: None,
             unsaved: Vec::new(),
             next_checkpoint: Instant::now(),
@@ -119,7 +134,7 @@ impl<'a> Run<'a> {
         self.collection = Some(collection.clone());
         let end = if self.kind == Kind::GitHub { 35 } else { 15 };
         self.fetch_list(&collection, List::Issues, 0..end)?;
-        if self.full {
+        if self.purpose == Purpose::FullSync {
             self.drop_deleted_issues(&collection)?;
         }
         if self.kind == Kind::GitHub {
@@ -157,8 +172,13 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let started = Instant::now();
+        // Only a collection with an address counts as synced.
+        let property = match self.purpose {
+            Purpose::Search => "searched",
+            _ => "address",
+        };
         self.unsaved
-            .push(Change::Property("address", self.tracker.to_string()));
+            .push(Change::Property(property, self.tracker.to_string()));
         collection.commit(&self.tracker.name(), &self.unsaved)?;
         self.long_posts.find_in(&self.unsaved);
         self.unsaved.clear();

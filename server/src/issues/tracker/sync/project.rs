@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
-use super::Run;
+use super::{Purpose, Run};
 use crate::issues::store::{Change, Collection, Store};
 
 impl Run<'_> {
@@ -57,8 +57,12 @@ impl Run<'_> {
 
     pub(super) fn advice_to_try_parent(&self) -> Option<String> {
         let parent = self.parent.as_ref()?.as_argument();
+        let command = match self.purpose {
+            Purpose::Search => format!("search --tracker {parent} LOG"),
+            _ => format!("sync {parent}"),
+        };
         Some(format!(
-            "It is a fork; try its parent: `ranklens issues sync {parent}`"
+            "It is a fork; try its parent: `ranklens issues {command}`"
         ))
     }
 }

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::Run;
+use super::{Purpose, Run};
 use crate::issues::tracker::http::Reply;
 use crate::issues::tracker::token::how_to_sign_in;
 use crate::text::counted;
 
 /// A longer rate limit ends the run; the next one resumes.
 const LONGEST_WAIT_SECONDS: u64 = 15 * 60;
+/// Someone is waiting for a search.
+const LONGEST_WAIT_IN_SEARCH: u64 = 65;
 const MOST_WAITS: u32 = 4;
 
 impl Run<'_> {
@@ -40,7 +42,11 @@ impl Run<'_> {
             let Some(seconds) = reply.rate_limit(waits) else {
                 return Ok(reply);
             };
-            if seconds > LONGEST_WAIT_SECONDS || waits == MOST_WAITS {
+            let longest = match self.purpose {
+                Purpose::Search => LONGEST_WAIT_IN_SEARCH,
+                _ => LONGEST_WAIT_SECONDS,
+            };
+            if seconds > longest || waits == MOST_WAITS {
                 let minutes = counted(seconds.div_ceil(60), "minute");
                 bail!(
                     "the tracker's rate limit lasts another {minutes}{}",
