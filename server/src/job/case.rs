@@ -89,6 +89,8 @@ impl<'a> Evidence<'a> {
             Kind::Crash | Kind::Limit | Kind::Stall => false,
             _ if event.is_launchers || event.form.echo => true,
             Kind::PeerLost => event.sentences.iter().all(|it| it.is_wrapper),
+            // A C++ exception without `what()` has only its type.
+            _ if event.form.exception && event.form.raises_signal && !event.has_details => true,
             _ => event.is_generic || !event.sentences.iter().any(is_telling),
         };
         case.kind != Kind::Crash && case.events.iter().all(|&it| says_nothing(self.event(it)))

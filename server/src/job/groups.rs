@@ -381,7 +381,7 @@ fn failed_count<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case
         FxHashSet::default(),
         FxHashSet::default(),
     );
-    let mut nameless = 0;
+    let (mut nameless, mut told_by_shells) = (0, 0);
     for case in cases {
         let mut events = case.events.iter().map(|&event| evidence.event(event));
         if let Some(process) = Process::of(&case.owner) {
@@ -390,6 +390,8 @@ fn failed_count<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case
             aliases.insert(alias);
         } else if evidence.form(case.events[0]).by == Teller::Launcher {
             hosts.insert(case.owner.host.as_deref());
+        } else if evidence.form(case.events[0]).by == Teller::Parent {
+            told_by_shells += 1;
         } else {
             nameless += 1;
         }
@@ -404,5 +406,5 @@ fn failed_count<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case
         .flatten()
         .count()
         .max(usize::from(!hosts.is_empty()));
-    (named.len() + unnamed).max(places) as u64
+    (named.len() + unnamed).max(places).max(told_by_shells) as u64
 }

@@ -68,9 +68,18 @@ fn listed(guesses: Vec<Guess>, needed: Option<Strength>, has_death: bool) -> Vec
             guess.strength >= needed && !(guess.is_hollow && needed > Strength::Weak)
         })
     };
-    let mut enough = guesses.into_iter().filter(is_enough).peekable();
+    let (enough, lesser): (Vec<Guess>, Vec<Guess>) = guesses.into_iter().partition(is_enough);
+    let mut enough = enough.into_iter().peekable();
     let Some(best) = enough.next() else {
-        return Vec::new();
+        // A plain complaint does not outrank a crash, but it is worth a look.
+        let is_worth_a_look = |it: &Guess| {
+            needed == Some(Strength::Strong) && it.strength == Strength::Plain && !it.is_hollow
+        };
+        let further = lesser
+            .into_iter()
+            .filter(is_worth_a_look)
+            .take(MOST_LISTED - 1);
+        return further.map(|guess| (guess, Guessed::Further)).collect();
     };
     let is_clear = (enough.peek()).is_none_or(|next| best.score - next.score >= CLEAR_LEAD);
     let is_sure = best.strength == Strength::Strong
@@ -199,7 +208,8 @@ impl OpenEnds {
         };
         let tells = |case: &Case| case.sequel < Sequel::Survival && !evidence.is_mute(case);
         match () {
-            _ if self.is_explained => self.has_abort.then_some(Strength::Plain),
+            _ if self.is_explained && self.has_abort => Some(Strength::Plain),
+            _ if self.is_explained => (!self.open.is_empty()).then_some(Strength::Strong),
             _ if !self.has_abort && any(&is_violent) => Some(Strength::Strong),
             _ if any(&|case| tells(case) && case.kind != Kind::Crash) => Some(Strength::Plain),
             _ => (self.has_death || is_dead).then_some(Strength::Weak),
@@ -228,7 +238,11 @@ impl OpenEnds {
             open.find(may_be_its)
                 .filter(|_| standing != Guessed::Further)
         };
-        own.filter(|&own| cases[own].guess.is_none()).or_else(any)
+        own.filter(|&own| {
+            cases[own].guess.is_none()
+                && (standing != Guessed::Further || cases[own].kind != Kind::Crash)
+        })
+        .or_else(any)
     }
 
     /// An error that need not be fatal was so, where an abort without words follows it.

@@ -64,6 +64,7 @@ pub(super) fn reason(
         {
             title.to_owned()
         }
+        Some(signal) if title == signal && sentence.text.contains(signal) => sentence.text.clone(),
         Some(signal) if is_bare_signal(event) && !title.contains(&sentence.text) => {
             let title = if title.contains(signal) {
                 title
@@ -86,7 +87,7 @@ pub(super) fn reason(
     };
     let addition = if let Some((_, outer)) = sentences[1..].iter().rfind(is_later_link) {
         (!outer.text.contains(&sentence.text)).then(|| format!(" → {}", outer.text))
-    } else if is_guess {
+    } else if is_guess && !event.is_generic {
         let violent = case
             .signal
             .filter(|it| it.is_crash() || *it == crate::model::Signal::KILL);

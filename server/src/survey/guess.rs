@@ -106,6 +106,7 @@ fn event(stream: &Stream, scored: &Scored) -> Event {
             time: first.time,
         },
         kind: Kind::Complaint,
+        is_generic: scored.preface.is_empty() && telling.wording.says_nothing(),
         origin: Origin::Guess,
         form: FORM.clone(),
         writer: first.writer,

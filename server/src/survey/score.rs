@@ -182,18 +182,24 @@ pub(super) fn scored_blocks(
         let has_gone_on = has_gone_on || (others_go_on && !is_ended && !wording.is_ending);
         let is_all = stream.work_after(0) <= NEARBY && !stream.is_exclusive;
         let (first_seen, last_seen) = spread[&message.hash];
+        let is_recurring = last_seen - first_seen > if wording.is_defeat { 1 } else { NEARBY };
         let is_defeat = wording.is_defeat
+            && !is_recurring
             && to_end <= LINES_OF_RESULTS
             && last_recovery.is_none_or(|recovery| recovery < block.lines.end);
-        let is_outlived = normal_end.is_some_and(|end| {
-            end.place.file != stream.file || end.place.line > lines[block.lines.start].number
+        // Many programs print their usual last line after a fatal error too.
+        let mut from_here = messages[index..].iter().take(16).take_while(is_near);
+        let gives_up = from_here.any(|it| it.wording.is_ending && it.wording.tag.is_some());
+        let is_outlived = normal_end.filter(|_| !gives_up).is_some_and(|end| {
+            let is_next = stream.work_before(end.place.line) <= last.work && wording.tag.is_some();
+            end.place.file != stream.file || (end.place.line > last.number && !is_next)
         });
         let is_before_death =
             to_death.map_or(to_end == 0 && deaths.has_other(stream), |it| it <= NEARBY);
         let work_after = to_end.min(to_death.unwrap_or(u32::MAX));
         let features = [
             (is_before_death || is_seconded, weights.before_death),
-            (last_seen - first_seen > NEARBY, weights.recurring),
+            (is_recurring, weights.recurring),
             (is_defeat, weights.defeat),
             (is_all && wording.complaints[0] > 2.0, weights.all_there_is),
             (

@@ -124,6 +124,9 @@ impl Line {
         let time = Time::of_line(noted.before()).or_else(|| Time::of_line(noted.says()));
         let is_decoration = |it: char| it.is_whitespace() || DECORATION.contains(it);
         let mut wording = Wording::of(says);
+        // A logger's level may have gone with the prefix.
+        wording.is_calm |=
+            wording.is_alarming() && Wording::of(&noted.before().to_str_lossy()).is_calm;
         let is_head = |&tag: &usize| {
             let head = &says[..tag];
             tag < LONGEST_LOGGER_HEAD && Time::of_line(head.as_bytes()).is_some()

@@ -9,6 +9,7 @@ use crate::mask::{self, TokenKind};
 const LEADING_WORDS: usize = 3;
 /// A larger number after `process` is a pid.
 const MOST_RANK_DIGITS: usize = 4;
+const SWITCHES: &str = "true false t f on off yes no none 0";
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Wording {
@@ -82,9 +83,10 @@ impl Wording {
         if wording.is_normal_end && wording.is_ending && wording.complaints[0] == 0.0 {
             (wording.tag, wording.is_ending) = (None, false);
         }
-        if wording.tag.is_none() && is_setting(line) {
+        // `Aborted: 0` is a count, though it starts like a message.
+        if (wording.tag.is_none() || words.len() == 2) && is_setting(line) {
             (wording.complaints, wording.is_ending) = ([0.0; 2], false);
-            wording.is_defeat = false;
+            (wording.tag, wording.is_defeat) = (None, false);
         }
         wording
     }
@@ -159,10 +161,8 @@ impl Wording {
             [level, date @ ..] if index == 0 && date.len() >= 4 && after.starts_with(' ') => {
                 date.iter().all(u8::is_ascii_digit).then_some(*level)
             }
-            // PyTorch's `[W socket.cpp:401]`.
-            [level] if line[..word.at.start].ends_with('[') && after.starts_with(' ') => {
-                Some(*level)
-            }
+            // `[W socket.cpp:401]`, `W tensorflow/data.cc:103]`
+            [level] if after.split(' ').nth(1).is_some_and(is_bracketed_position) => Some(*level),
             _ => None,
         };
         let is_type =
@@ -202,6 +202,11 @@ impl Wording {
     /// Whether it is a sentence, and no row of a table.
     pub(super) fn is_prose(&self) -> bool {
         self.words >= 1 && self.words * 2 > self.numbers
+    }
+
+    /// Like `Error termination` or `ERROR: see above`.
+    pub(super) fn says_nothing(&self) -> bool {
+        !self.says_what() && (self.is_hollow || self.content + self.unlisted == 0)
     }
 
     pub(super) fn says_what(&self) -> bool {
@@ -320,9 +325,15 @@ fn is_setting(line: &str) -> bool {
         return false;
     };
     let value = value.trim_matches('.').to_ascii_lowercase();
-    let is_switch = ["true", "false", "t", "f", "on", "off", "yes", "no", "0"].contains(&&*value);
+    let is_switch = SWITCHES.split(' ').any(|it| it == value);
     let joint = line[..name.len() + 1].trim_end();
+    // `solve failed:: 0` gives an error code.
+    let is_switch = is_switch && !joint.ends_with("::");
     is_switch && (joint.ends_with(['=', ':']) || joint.ends_with("..") || name.ends_with("  "))
+}
+
+fn is_bracketed_position(word: &str) -> bool {
+    word.ends_with(']') && word.split(':').next().is_some_and(is_source_file)
 }
 
 fn is_source_file(word: &str) -> bool {
@@ -356,6 +367,7 @@ mod tests {
             "Error: 1.5e-9",
             "rank 2: 12 checks, 0 failures, 0 errors",
             "abort_on_nan = false",
+            "Aborted: 0",
             "stop on missing data = false",
         ] {
             assert!(!Wording::of(line).is_alarming(), "{line}");

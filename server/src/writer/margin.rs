@@ -179,7 +179,8 @@ impl Candidate<'_> {
             let [whole, with_last_word, rest] =
                 [0, last_word, end].map(|it| reading(formats, &line[it..]));
             helps += usize::from(rest == Reading::AtStart && whole != Reading::AtStart);
-            harms += usize::from(rest == Reading::Nothing && with_last_word == Reading::AtStart);
+            let is_needed = with_last_word == Reading::AtStart || form_in(formats, line).is_some();
+            harms += usize::from(rest == Reading::Nothing && is_needed);
         }
         let lower = margin.to_ascii_lowercase();
         let is_severe = SEVERITIES.iter().any(|word| lower.contains_str(word));
@@ -248,15 +249,18 @@ fn reading(formats: &Formats, line: &[u8]) -> Reading {
     if head.is_labelled() || head.body.prefix.is_some() {
         return Reading::AtStart;
     }
-    let form = head
-        .body
-        .triggered
-        .then(|| formats.recognise(head.says(line)));
-    match form.flatten() {
-        Some((_, found)) if found.whole().start == 0 => Reading::AtStart,
+    match form_in(formats, line) {
+        Some(0) => Reading::AtStart,
         Some(_) => Reading::Within,
         None => Reading::Nothing,
     }
+}
+
+/// Where a form fits, after the line's listed prefixes.
+fn form_in(formats: &Formats, line: &[u8]) -> Option<usize> {
+    let head = Head::read(formats, line, |_| false);
+    let form = (head.body.triggered).then(|| formats.recognise(head.says(line)));
+    Some(form??.1.whole().start)
 }
 
 /// Whether a listed prefix that names a writer starts after the blanks at `start`.

@@ -180,6 +180,57 @@ fn errors_that_work_outlives_raise_no_alarm() {
 }
 
 #[test]
+fn a_normal_end_does_not_hide_the_error_that_brought_it_about() {
+    let work = steps("", 0..30, "1.5");
+    check(
+        &[
+            &work,
+            "ERROR: the grid has become unstable\nERROR: Exiting.\nMemory: 2 MB\nEnd of program\n",
+        ],
+        "Best lead: ERROR: the grid has become unstable",
+    );
+    check(
+        &[
+            &work,
+            "ERROR: the grid is too coarse\nTotal wall time: 0:01:02\n",
+        ],
+        "Best lead: ERROR: the grid is too coarse",
+    );
+}
+
+#[test]
+fn a_bare_error_is_quoted_with_the_line_before_it() {
+    check(
+        &["Reading the basis set\nError termination in link 101\n"],
+        "Best lead: Error termination in link 101, after \"Reading the basis set\"",
+    );
+}
+
+#[test]
+fn what_only_announces_the_end_yields_to_the_message_before() {
+    let message = "the simulation became unstable and blew up\n";
+    for end in [
+        "Error detected, aborting... proc 3\n",
+        "terminate called after throwing an instance of 'MyError'\n",
+    ] {
+        let reason = triage(&[message, end].concat())["reason"].take();
+        assert_eq!(reason, message.trim_end(), "{end}");
+    }
+}
+
+#[test]
+fn a_loggers_warning_or_a_setback_that_recurs_is_no_failure() {
+    let setback =
+        |mode| format!("the solver did NOT converge\nmode {mode} is 2.3\nwrote mode {mode}\n");
+    for log in [
+        "2025-03-04 10:15:02.1: W core/data.cc:103] Error occurred when closing: it was cancelled\n".to_owned(),
+        [1, 2, 3].map(setback).concat(),
+    ] {
+        assert_eq!(triage(&log)["failures"], json!([]), "{log}");
+    }
+}
+
+#[test]
 fn other_files_say_what_they_are() {
     check(
         &["#!/bin/bash\necho 'ERROR: cannot open it'\n"],
@@ -370,6 +421,28 @@ fn prefixes_records_and_bars_hide_nothing() {
             "\r 19%|██   | 19/100 [00:19<01:09, 3.10it/s]./run.sh: line 14:  4321 Killed   python a.py\n",
         ],
         "Best lead: SIGKILL: Killed · pid 4321",
+    );
+}
+
+#[test]
+fn a_prefix_that_a_form_needs_is_not_taken_off() {
+    let line = |level, text| {
+        format!("2025-03-04 10:15:02.123456: {level} tensorflow/launch.cc:88] {text}\n")
+    };
+    let log = [
+        line("I", "reading the graph"),
+        line("I", "placing it"),
+        line("F", "no stream"),
+    ];
+    let job = triage(&log.concat());
+    assert_eq!(job["failures"][0]["origin"], "form", "{job}");
+}
+
+#[test]
+fn an_error_code_of_zero_is_no_setting() {
+    check(
+        &["the energy failed to converge:: 0\n", ABORT],
+        "First cause: the energy failed to converge:: 0 · rank 3",
     );
 }
 

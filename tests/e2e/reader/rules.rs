@@ -52,7 +52,7 @@ fn each_outcome_and_rule_says_what_is_true_of_its_log() {
     let named_first =
         entry(1).replace("-11", "-7") + "Root Cause (first observed failure):\n[0]:\n" + &entry(2);
     let stamped = |time, line| format!("2025-03-04T{time}Z {line}");
-    let logs: [&[&str]; 26] = [
+    let logs: [&[&str]; 27] = [
         &[steps, "0: run complete\n"],
         &[UCX, steps, "0: run complete\n"],
         &[steps],
@@ -76,6 +76,10 @@ fn each_outcome_and_rule_says_what_is_true_of_its_log() {
         &[UCX, HEAP],
         &[RAISED, steps, HEAP],
         &[CRASHED],
+        &[
+            "4: ERROR: cannot settle the water\n4: wrote a dump\n4: saved the state\n4: trying on\n4: next\n4: more\n",
+            CRASHED,
+        ],
         &[ABORT, HEAP],
         &[&named_first],
         &[MEMORY],

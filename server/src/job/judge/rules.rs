@@ -35,6 +35,15 @@ const RULES: [Rule; 12] = [
         ),
     },
     Rule {
+        name: "further-guess",
+        applies: |_, case| case.guess == Some(Guessed::Further),
+        to_rival: (
+            "A message that no form describes reads like an error too, and may be the reason.",
+            false,
+        ),
+        to_best: ("This is a guess, and not the only one.", false),
+    },
+    Rule {
         name: "reaction",
         applies: |_, case| case.role() == Role::Consequence,
         to_rival: (
@@ -45,12 +54,6 @@ const RULES: [Rule; 12] = [
             "Every failure here is a reaction to something that the log does not show, so suspect a process that did not report.",
             false,
         ),
-    },
-    Rule {
-        name: "further-guess",
-        applies: |_, case| case.guess == Some(Guessed::Further),
-        to_rival: ("Other messages read like errors too, but less so.", true),
-        to_best: ("This is a guess, and not the only one.", false),
     },
     Rule {
         name: "survived",
@@ -227,6 +230,7 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
     });
     let is_shared_weakness =
         weakness.is_some() && parting.is_some_and(|rule| rule.to_best.0.is_empty());
+    let is_left_open = parting.is_some_and(|rule| !rule.to_rival.1);
     let both = |kind| rival.is_some_and(|it| it.case.kind == kind) && best.case.kind == kind;
     let is_tie = rival.is_some() && parting.is_none() && !both(Kind::Limit);
     let is_earlier = rival.is_some_and(|rival| best.by_time(rival) == Some(Ordering::Less));
@@ -270,7 +274,7 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
             ),
         ),
         _ if is_unconfirmed => ("may-be-handled", (MAY_BE_HANDLED, false)),
-        (Some((rule, _)), _) if !is_shared_weakness => {
+        (Some((rule, _)), _) if !is_shared_weakness && !is_left_open => {
             let is_witnessed = best.case.hearsay || !best.case.verdicts.is_empty();
             (
                 rule.name,
