@@ -13,6 +13,8 @@ need() {
       c) provide 'have cc gcc objcopy' 'gcc libc6-dev binutils' 'gcc binutils c-compiler' ;;
       c++) provide 'have g++' g++ gxx ;;
       fortran) provide 'have gfortran' gfortran gfortran ;;
+      python) provide 'have python3' python3 python ;;
+      go) provide 'have go' golang-go go-nocgo ;;
       open-mpi) provide have_open_mpi 'openmpi-bin libopenmpi-dev' 'openmpi=4 openmpi-mpicc openmpi-mpicxx openmpi-mpifort' ;;
       mpich) provide 'have mpicc.mpich mpiexec.mpich' 'mpich libmpich-dev' '' ;;
       valgrind) provide 'have valgrind' valgrind valgrind ;;
@@ -39,10 +41,10 @@ need() {
   done
 }
 
-# conda-forge comes first where distributions are often too old.
+# conda-forge comes first where distributions are often too old, or slow to install.
 provide() {
   local check=$1 apt_packages=$2 conda_packages=$3 manager managers=(apt conda)
-  [[ $tool == node || $tool == neovim || $tool == helix ]] && managers=(conda apt)
+  [[ $tool == node || $tool == neovim || $tool == helix || $tool == go ]] && managers=(conda apt)
   $check && return
   for manager in "${managers[@]}"; do
     # shellcheck disable=SC2086 # The lists are words.

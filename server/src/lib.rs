@@ -2,6 +2,7 @@
 //!
 //! Data flows down this list, and a module uses only those above it.
 
+mod language;
 mod settings;
 mod web;
 

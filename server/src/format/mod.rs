@@ -18,7 +18,6 @@ pub(crate) use spec::{
     PrefixSpec, Role, StackSpec, Teller,
 };
 pub(crate) use template::{Slots, Templates};
-pub(crate) use token::is_source_extension;
 pub(crate) use trigger::Triggers;
 
 /// Every known prefix, failure message and frame form. Users' entries come before built-in ones.

@@ -1,12 +1,9 @@
 //! The parts of a prefix template: how each is written, and what it matches.
 
 use super::template::Slots;
+use crate::language::is_source_extension;
 
 const LONGEST_TEXT: usize = 160;
-const SOURCE_EXTENSIONS: &[&str] = &[
-    "c", "cc", "cpp", "cu", "cuh", "cxx", "f", "f03", "f08", "f90", "f95", "ftn", "go", "h", "hh",
-    "hip", "hpp", "hxx", "inc", "inl", "ipp", "jl", "py", "pyx", "rs", "tcc",
-];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Token {
@@ -280,9 +277,4 @@ fn is_node(name: &[u8]) -> bool {
             && name.split(|&byte| byte == b'.').count() == 4;
     }
     memchr::memrchr(b'.', name).is_none_or(|dot| !is_source_extension(&name[dot + 1..]))
-}
-
-pub(crate) fn is_source_extension(extension: &[u8]) -> bool {
-    let is_it = |known: &&str| extension.eq_ignore_ascii_case(known.as_bytes());
-    SOURCE_EXTENSIONS.iter().any(is_it)
 }

@@ -25,6 +25,8 @@ use super::workers::Lane;
 use super::{commands, views, watch};
 use crate::report::Report;
 
+const INDEXING: &str = "Finding the statement";
+
 pub(super) struct Backend {
     client: Client,
     session: Arc<OnceLock<Arc<Session>>>,
@@ -183,10 +185,12 @@ impl LanguageServer for Backend {
         let Some(page) = session.page(&at.text_document.uri).await? else {
             return Ok(None);
         };
-        let shared = session.clone();
+        let running = (session.tasks).start(&session.editor, INDEXING.to_owned(), None);
+        let (shared, task) = (session.clone(), running.task.clone());
         let find = move || {
             let report = shared.report(&page.analysis);
-            (navigation::definitions(&page, &report, at.position), page)
+            let found = navigation::definitions(&page, &report, at.position, &task);
+            (found, page)
         };
         match session.workers.run(Lane::Cursor, find).await? {
             (sources, page) if sources.is_empty() => self.in_log(&at, page).await,
@@ -259,10 +263,26 @@ impl LanguageServer for Backend {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        self.answer(&params.text_document, Lane::Quick, move |_, page| {
-            Some(actions::at(page, params.range.start, &params.context))
-        })
-        .await
+        let session = self.session()?;
+        let Some(page) = session.page(&params.text_document.uri).await? else {
+            return Ok(None);
+        };
+        let (position, context) = (params.range.start, params.context);
+        let others = actions::at(&page, position, &context);
+        if page.view().is_none() || !actions::are_asked_for(&context) {
+            return Ok(Some(others));
+        }
+        let running = (session.tasks).start(&session.editor, INDEXING.to_owned(), None);
+        let (shared, task) = (session.clone(), running.task.clone());
+        let find = move || {
+            let report = shared.report(&page.analysis);
+            [
+                actions::to_statements(&page, &report, position, &task),
+                others,
+            ]
+            .concat()
+        };
+        session.workers.run(Lane::Cursor, find).await.map(Some)
     }
 
     async fn semantic_tokens_full(

@@ -12,7 +12,7 @@ use super::{Context, STANDARD_INPUT};
 use crate::failure::{FrameKind, assertion};
 use crate::issues::{Excerpt, Match, Search};
 use crate::job::{Job, Position, Stack};
-use crate::source::{Location, Log, Resolution};
+use crate::source::{Location, Log, Printer, Resolution};
 use crate::text::FileId;
 
 /// Free to build. The first call about a stack, position or group can block.
@@ -21,6 +21,7 @@ pub(crate) struct Report {
     pub context: Arc<Context>,
     stacks: Memo<StackKey, [Resolution]>,
     positions: Memo<PositionKey, Resolution>,
+    printers: Memo<usize, [Printer]>,
     logs: Memo<FileId, Log>,
     issues: Memo<usize, GroupIssues>,
     /// Where the log's text is not to be had from its files.
@@ -65,6 +66,7 @@ impl Report {
             context,
             stacks: Memo::default(),
             positions: Memo::default(),
+            printers: Memo::default(),
             logs: Memo::default(),
             issues: Memo::default(),
             text: None,
@@ -87,19 +89,28 @@ impl Report {
             let mut excerpt = self.context.issues.excerpt_of(&self.job);
             let files = (0..).map(FileId).take(self.job.files.len());
             let lines: Vec<_> = files.map(|file| excerpt.reach(file)).collect();
-            let mut open = |file: FileId| {
-                let path = Path::new(&self.job.files[file.0 as usize].path);
-                let kept = self.text.as_ref().and_then(|text| text(file));
-                // Opening a pipe again would wait for ever.
-                let is_file = || path != Path::new(STANDARD_INPUT) && path.is_file();
-                let on_disk = || is_file().then(|| crate::text::open(path).ok())?;
-                Ok(kept.or_else(on_disk).unwrap_or(Box::new(io::empty())))
-            };
+            let mut open = |file| Ok(self.open_again(file));
             // Without its text, a failure is matched by its messages alone.
             let formats = &self.context.formats;
             read_starts_again(&self.job, &lines, formats, &mut open, &mut excerpt).ok();
             excerpt
         })
+    }
+
+    /// Empty for a pipe, whose text is gone.
+    pub(super) fn open_again(&self, file: FileId) -> Box<dyn Read + Send> {
+        let path = Path::new(&self.job.files[file.0 as usize].path);
+        let kept = self.text.as_ref().and_then(|text| text(file));
+        // Opening a pipe again would wait for ever.
+        let is_file = || path != Path::new(STANDARD_INPUT) && path.is_file();
+        let on_disk = || is_file().then(|| crate::text::open(path).ok())?;
+        kept.or_else(on_disk).unwrap_or(Box::new(io::empty()))
+    }
+
+    /// The statements that may have printed a group's message. Several are equally good.
+    pub(crate) fn printed_by(&self, group: usize) -> Arc<[Printer]> {
+        self.printers
+            .get(group, || self.printers_of_group(group).into())
     }
 
     /// One answer for each frame of `job.stacks[stack]`.
@@ -243,7 +254,7 @@ impl Report {
     }
 
     /// The log's file, or the current folder for standard input.
-    fn log(&self, file: FileId) -> Arc<Log> {
+    pub(super) fn log(&self, file: FileId) -> Arc<Log> {
         let path = match self.job.files.get(file.0 as usize) {
             Some(log) if log.path != STANDARD_INPUT => &log.path,
             _ => ".",

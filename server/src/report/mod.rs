@@ -3,6 +3,8 @@
 mod context;
 mod feeding;
 mod joined;
+mod last_words;
+mod printed;
 mod reading;
 
 pub(crate) use context::Context;

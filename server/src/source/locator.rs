@@ -9,10 +9,11 @@ use super::binary::{Binaries, Call};
 use super::files::{NameQuery, Origin, PathQuery, Sources};
 use super::machine::Machine;
 use super::native::{self, Answer, Trace};
-use super::outline::is_source;
-use super::{Location, Options, Progress, Quote, Resolution, SourceLine, paths};
+use super::printed::{LineQuery, Printers};
+use super::{Location, Options, Passage, Printer, Progress, Quote, Resolution, SourceLine, paths};
 use crate::failure::StackFrame;
 use crate::job::{Position, Stack};
+use crate::language::Language;
 
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 /// Looking for changes takes at most this small a share of the time, to spare shared file servers.
@@ -22,7 +23,8 @@ const REST_PER_LOOK: u32 = 50;
 pub(crate) struct Locator {
     machine: Arc<Machine>,
     binaries: Binaries,
-    sources: Sources,
+    sources: Arc<Sources>,
+    printers: Printers,
     next_look: Mutex<Instant>,
 }
 
@@ -39,9 +41,11 @@ impl Locator {
         progress: impl Fn(Progress) + Send + Sync + 'static,
     ) -> Self {
         let machine = Arc::new(Machine::new(options, Box::new(progress)));
+        let sources = Arc::new(Sources::new(Arc::clone(&machine)));
         Self {
             binaries: Binaries::new(Arc::clone(&machine)),
-            sources: Sources::new(Arc::clone(&machine)),
+            printers: Printers::new(Arc::clone(&machine), Arc::clone(&sources)),
+            sources,
             machine,
             next_look: Mutex::new(Instant::now()),
         }
@@ -93,6 +97,22 @@ impl Locator {
         })
     }
 
+    /// Where any line of a log comes from: the position that it prints, the statement that printed
+    /// it or the routine that it names. Several are equally good.
+    pub(crate) fn printers(&self, query: &LineQuery<'_>, log: &Log) -> Vec<Printer> {
+        self.printers.find(query, &log.folder)
+    }
+
+    /// The statement at a place that the log names, quoted if it has the line's words.
+    pub(crate) fn printer_at(&self, place: &Location, passage: &Passage) -> Option<Printer> {
+        self.printers.at(place, passage)
+    }
+
+    /// The source line that a line of a log names, in any usual spelling. Several are equally good.
+    pub(crate) fn named_by(&self, text: &str, log: &Log) -> Vec<Location> {
+        self.printers.positions(text, &log.folder)
+    }
+
     /// The location's line with up to `context` lines on each side; none if it cannot be read.
     pub(crate) fn excerpt(&self, location: &Location, context: u32) -> Vec<SourceLine> {
         let text = location.path.as_ref().map(|path| self.sources.text(path));
@@ -106,8 +126,9 @@ impl Locator {
         let mapped = options.prefix_maps.iter().map(|map| &map.to);
         let mut folders = options.source_roots.iter().chain(mapped);
         self.machine.disk.stamp(path).is_ok_and(|target| {
-            // A compiler records the path through a link, as the shell spelled it.
-            is_source(&target.path)
+            // A job's script can hold tokens.
+            Language::of(&target.path.to_string_lossy()).is_some_and(|it| it != Language::Shell)
+                // A compiler records the path through a link, as the shell spelled it.
                 && folders.any(|it| path.starts_with(it) || target.path.starts_with(it))
         })
     }
@@ -126,6 +147,7 @@ impl Locator {
             if self.machine.refresh() {
                 self.binaries.forget_outdated();
             }
+            self.printers.refresh();
             *next_look = Instant::now() + SHORTEST_REST.max(start.elapsed() * REST_PER_LOOK);
         }
         self.machine.revision()

@@ -1,6 +1,6 @@
 //! What every search shares: the options, the disk, the lists of files and progress reports.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -79,6 +79,18 @@ impl Machine {
 
     pub(super) fn revision(&self) -> u64 {
         self.revision.load(Relaxed)
+    }
+
+    pub(super) fn start_revision(&self) {
+        self.revision.fetch_add(1, Relaxed);
+    }
+
+    /// The innermost source root that holds a path.
+    pub(super) fn root_of(&self, path: &Path) -> Option<&PathBuf> {
+        let roots = self.options.source_roots.iter();
+        roots
+            .filter(|root| path.starts_with(root))
+            .max_by_key(|root| root.as_os_str().len())
     }
 
     /// Looks at everything that was read, and starts a new revision if any of it has changed.

@@ -1,6 +1,7 @@
 //! From frames and printed positions to files and lines on this machine.
 
 mod binary;
+mod dialect;
 mod disk;
 mod files;
 mod locator;
@@ -10,6 +11,7 @@ mod names;
 mod native;
 mod outline;
 mod paths;
+mod printed;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod real_programs;
@@ -20,6 +22,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) use binary::without_password;
 pub(crate) use locator::{Locator, Log};
 pub(crate) use model::*;
+pub(crate) use printed::LineQuery;
 
 /// These mutexes guard caches, which a panic cannot leave wrong.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

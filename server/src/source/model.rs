@@ -87,6 +87,57 @@ pub(crate) struct Location {
     pub inlined: bool,
 }
 
+/// A line as its writer meant it, and what that writer printed around it, in the log's order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Passage {
+    pub before: Vec<String>,
+    pub line: String,
+    pub after: Vec<String>,
+}
+
+/// How much of the source is parsed to find a statement.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    /// All of it, which makes later answers quick. The function hears how many of how many files
+    /// have been read, and says whether to go on.
+    Workspace(&'a dyn Fn(usize, usize) -> bool),
+    /// The files that have words of these lines, among which is the one asked about.
+    Lines(&'a [String]),
+}
+
+/// A place in the source from which a line of a log may come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Printer {
+    pub path: PathBuf,
+    pub line: u32,
+    pub basis: Basis,
+    /// For a position whose line lacks the message's words, the line of its file that has them.
+    pub words_line: Option<u32>,
+    /// Where there is no equal, and the statement has the line's words:
+    /// the condition that guards it, and then itself.
+    pub lines: Vec<SourceLine>,
+    /// Likewise its expressions, each with the value that the log shows for it.
+    pub values: Vec<(String, String)>,
+}
+
+impl Printer {
+    /// Whether the location is its own line, or one of those that it quotes.
+    pub(crate) fn is_at(&self, location: &Location) -> bool {
+        let mut lines = self.lines.iter().map(|it| it.number).chain([self.line]);
+        location.path.as_ref() == Some(&self.path) && lines.any(|line| line == location.line)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Basis {
+    /// The line names the file and line.
+    Position,
+    /// The statement has the line's words.
+    Statement,
+    /// The line names the routine that is defined there.
+    Routine,
+}
+
 /// A line of a source file, without its line end and cut to a readable length.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct SourceLine {

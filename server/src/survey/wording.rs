@@ -337,7 +337,8 @@ fn is_bracketed_position(word: &str) -> bool {
 }
 
 fn is_source_file(word: &str) -> bool {
-    (word.rsplit_once('.')).is_some_and(|(_, it)| crate::format::is_source_extension(it.as_bytes()))
+    (word.rsplit_once('.'))
+        .is_some_and(|(_, it)| crate::language::is_source_extension(it.as_bytes()))
 }
 
 #[cfg(test)]

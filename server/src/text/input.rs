@@ -7,17 +7,16 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use crate::language::Language;
+
 type Bytes = Box<dyn Read + Send>;
 
 const FOLDER_DEPTH: usize = 5;
 const SNIFFED: u64 = 512;
 /// Real logs shrink to a hundredth at best; a bomb shrinks to a thousandth.
 const UNPACKED_LIMIT: u64 = 64 << 30;
-/// What lies beside the logs in a job's folder, and may quote their words.
-const NOT_LOGS: &[&str] = &[
-    "c", "cc", "cpp", "cu", "cxx", "f", "f90", "go", "h", "hpp", "jl", "json", "md", "py", "rs",
-    "sbatch", "sh", "toml", "yaml", "yml",
-];
+/// What lies beside the logs in a job's folder, and may quote their words, as source does.
+const NOT_LOGS: &[&str] = &["json", "md", "toml", "yaml", "yml"];
 
 /// The file itself, or the logs in a folder, in the order in which to read them.
 pub(crate) fn log_files(path: &Path) -> io::Result<Vec<PathBuf>> {
@@ -61,6 +60,7 @@ fn may_be_log(file: &Path) -> bool {
         error.kind() != io::ErrorKind::Unsupported || matches!(&*extension, "bz2" | "xz" | "zip")
     };
     !NOT_LOGS.contains(&extension.as_str())
+        && Language::of(&file.file_name().unwrap_or_default().to_string_lossy()).is_none()
         && open(file).and_then(peek).map_or_else(may_hide_log, is_text)
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub(crate) struct Client {
-    server: Child,
+    pub server: Child,
     messages: Receiver<(Instant, Value)>,
     last_id: u64,
     /// The requests that were sent and have no answer yet.

@@ -1,10 +1,14 @@
-//! How fast `ranklens triage` gets from frames to source. Every answer is checked.
+//! How fast `ranklens triage` gets from frames to source, and an editor from any line. Every answer is checked.
 #![expect(
     clippy::unwrap_used,
     clippy::print_stdout,
     reason = "a benchmark prints a table, and panics on a wrong answer"
 )]
 
+#[path = "../reading/client.rs"]
+#[expect(dead_code, reason = "it is shared with another benchmark")]
+mod client;
+mod statements;
 mod symbols;
 mod workspace;
 
@@ -23,6 +27,7 @@ fn main() {
     let benchmarks = [
         ("symbols", symbols::run as fn(&Path)),
         ("workspace", workspace::run),
+        ("statements", statements::run),
     ];
     println!(
         "Each time is the median of {RUNS} runs of the whole command, with files in the page cache."

@@ -7,6 +7,7 @@ mod growing;
 mod known_issues;
 mod logs;
 mod main_job;
+mod printed;
 mod protocol;
 mod ranks;
 mod real_programs;

@@ -3,6 +3,7 @@
 mod changed;
 mod definitions;
 mod paths;
+mod printed;
 mod real_programs;
 
 use serde_json::Value;

@@ -185,6 +185,20 @@ tests['a frame without a position gets a hint, and leads to its function'] = fun
   t.arrives('solver.c', 3)
 end
 
+tests['any line leads to the statement that printed it'] = function()
+  t.write('src/limits.c', { 'void check(double cfl) {', '  printf("CFL number %.3f exceeds limit\\n", cfl);', '}' })
+  t.write('slurm-78.out', { '[1,0]<stdout>:step 1 done', '[1,1]<stdout>:CFL number 1.040 exceeds limit' })
+  t.open('slurm-78.out')
+  t.go_to('CFL')
+  t.press('gd')
+  t.arrives('limits.c', 2)
+
+  t.open(LOG)
+  t.go_to('Signal: Segmentation fault')
+  t.press('gd')
+  t.arrives('solver.c', 3)
+end
+
 tests['application frames are coloured apart from the runtime'] = function()
   t.open(LOG)
   local function token_at(text)

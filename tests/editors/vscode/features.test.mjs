@@ -138,6 +138,23 @@ scene("frames get hints, links and colours", async () => {
   });
 });
 
+scene("any line leads to the statement that printed it, in the log and in a view", async () => {
+  write(folder, "limits.c", 'void check(double cfl) {\n  printf("CFL number %.3f exceeds limit\\n", cfl);\n}\n');
+  write(folder, "slurm-78.out", "[1,0]<stdout>:step 1 done\n[1,1]<stdout>:CFL number 1.040 exceeds limit\n");
+  await openLog("slurm-78.out");
+  await code.goToLine(2);
+  await code.press("F12");
+  await code.isAt("limits.c", 2);
+
+  await openLog("slurm-78.out");
+  await code.lens("By rank").click();
+  await code.activeTabIs("slurm-78.out.by-rank.ranklens");
+  await code.clickLine(/CFL number/);
+  await code.press("Control+.");
+  await code.codeAction("Go to the statement that printed this");
+  await code.isAt("limits.c", 2);
+});
+
 scene("a failure is saved as a known issue, and a bug report is drafted", async () => {
   await openLog();
   await code.goToLine(27);

@@ -33,6 +33,13 @@ pub(super) struct Failure<'a> {
     origin: &'static str,
     time: Option<String>,
     last_lines: Vec<Quote<'a>>,
+    printed_by: Vec<Statement>,
+}
+
+#[derive(Serialize)]
+struct Statement {
+    path: String,
+    line: u32,
 }
 
 #[derive(Serialize)]
@@ -145,6 +152,11 @@ impl<'a> Records<'a> {
             line: quote.place.line,
             text: &quote.text,
         });
+        let printers = self.report.printed_by(failure.group);
+        let statements = printers.iter().map(|printer| Statement {
+            path: printer.path.to_string_lossy().into_owned(),
+            line: printer.line,
+        });
         let mut process = Process::of(&failure.owner);
         process.rank = process.rank.or(failure.ranks.only().map(|rank| rank.0));
         Failure {
@@ -167,6 +179,7 @@ impl<'a> Records<'a> {
             },
             time: failure.time.map(|time| time.to_string()),
             last_lines: quotes.collect(),
+            printed_by: statements.collect(),
         }
     }
 

@@ -15,6 +15,7 @@ pub(in crate::lsp) enum Name {
     Summary,
     ByRank,
     ShowInLog,
+    ShowStatement,
     FirstCause,
     NextFailure,
     PreviousFailure,
@@ -27,10 +28,11 @@ pub(in crate::lsp) enum Name {
     SyncIssues,
 }
 
-pub(in crate::lsp) const NAMES: [(Name, &str); 13] = [
+pub(in crate::lsp) const NAMES: [(Name, &str); 14] = [
     (Name::Summary, "ranklens.summary"),
     (Name::ByRank, "ranklens.byRank"),
     (Name::ShowInLog, "ranklens.showInLog"),
+    (Name::ShowStatement, "ranklens.showStatement"),
     (Name::FirstCause, "ranklens.firstCause"),
     (Name::NextFailure, "ranklens.nextFailure"),
     (Name::PreviousFailure, "ranklens.previousFailure"),
@@ -74,6 +76,11 @@ impl Arguments {
 
     pub(super) fn position(&self) -> Result<Option<Position>> {
         self.optional(1, "a position")
+    }
+
+    /// Which of several equally good answers, from 0.
+    pub(super) fn choice(&self) -> Result<usize> {
+        Ok(self.optional(2, "a number")?.unwrap_or(0))
     }
 
     pub(super) fn ranks(&self) -> Result<Option<RankSet>> {

@@ -18,7 +18,7 @@ use super::features::ranks;
 use super::features::status::{Status, leading_group};
 use super::logs::Analysis;
 use super::page::Page;
-use super::places::LogPlaces;
+use super::places::{LogPlaces, in_source};
 use super::progress::Task;
 use super::session::{LogName, Session};
 use super::views::{self, Recipe};
@@ -97,7 +97,7 @@ async fn on_log(
     let lane = match name {
         Name::NextFailure | Name::PreviousFailure | Name::OtherRanks => Lane::Quick,
         Name::Status | Name::Ranks => Lane::Quick,
-        Name::Stack => Lane::Cursor,
+        Name::Stack | Name::ShowStatement => Lane::Cursor,
         Name::FirstCause | Name::ShowInLog => views::lane_to_reach(&call.analysis),
         _ => Lane::Long,
     };
@@ -116,6 +116,12 @@ impl Call {
                 self.show_view(Recipe::ByRank { ranks, merge })?
             }
             Name::ShowInLog => self.show_place(self.page()?.place(self.position()?.line))?,
+            Name::ShowStatement => {
+                let report = session.report(&self.analysis);
+                let all = navigation::printers(self.page()?, &report, self.position()?, &self.task);
+                let chosen = all.get(self.arguments.choice()?);
+                self.show(chosen.and_then(|it| in_source(&it.path, it.line)))
+            }
             Name::FirstCause => {
                 let failure = leading_group(job).and_then(|it| job.groups[it].failures.first());
                 let message = failure.and_then(|&it| job.failures[it].messages.first());

@@ -3,8 +3,48 @@
 use lsp_types::{CodeActionContext, CodeActionOrCommand, CodeActionTriggerKind, Command, Position};
 use serde_json::{Value, json};
 
+use super::navigation;
 use crate::lsp::commands::Name;
 use crate::lsp::page::Page;
+use crate::lsp::progress::Task;
+use crate::report::Report;
+
+const MOST_STATEMENTS: usize = 10;
+
+/// Whether the user has opened the menu, and so will wait for a search.
+pub(in crate::lsp) fn are_asked_for(context: &CodeActionContext) -> bool {
+    context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC)
+        && context.only.as_ref().is_none_or(Vec::is_empty)
+}
+
+/// One action for each statement that may have printed a line of a view.
+pub(in crate::lsp) fn to_statements(
+    page: &Page,
+    report: &Report,
+    position: Position,
+    task: &Task,
+) -> Vec<CodeActionOrCommand> {
+    let printers = navigation::printers(page, report, position, task);
+    let verb = if printers.len() == 1 {
+        "printed"
+    } else {
+        "may have printed"
+    };
+    let actions = printers
+        .iter()
+        .take(MOST_STATEMENTS)
+        .enumerate()
+        .map(|(index, printer)| {
+            let (path, line) = (
+                report.context.shorten(&printer.path).display(),
+                printer.line,
+            );
+            let title = format!("Go to the statement that {verb} this: {path}:{line}");
+            let arguments = vec![json!(page.uri), json!(position), json!(index)];
+            Command::new(title, Name::ShowStatement.to_string(), Some(arguments)).into()
+        });
+    actions.collect()
+}
 
 pub(in crate::lsp) fn at(
     page: &Page,

@@ -9,10 +9,11 @@ use super::words::{group_label, joined, lead, stack_label, who_failed};
 use crate::failure::bare_name;
 use crate::issues::{Confidence, Match};
 use crate::job::{Job, Role};
+use crate::language;
 use crate::lsp::page::{Page, failure_of, owner_of};
 use crate::lsp::places::{LogPlaces, in_source, link_to, resolve};
 use crate::report::{GroupIssues, Report};
-use crate::source::Location;
+use crate::source::{Location, Printer, SourceLine};
 use crate::view::{Subject, code, cut, explanation, file_name, is_guess, name_of, process_of, who};
 
 const LINES_OF_CONTEXT: u32 = 2;
@@ -31,20 +32,26 @@ pub(in crate::lsp) fn at(
 ) -> Option<Hover> {
     let (job, subjects) = (page.job(), page.subjects_at(position));
     let grouped = subjects.iter().find_map(|it| Some((it, it.group(job)?)));
-    let source = subjects
+    let mut source = subjects
         .first()
         .map(|it| source(report, it))
         .unwrap_or_default();
     let mut parts = Vec::new();
     if let Some((subject, group)) = grouped {
         let mut happened = what_happened(job, subject, group);
+        let printers = report.verdict_printers(group);
         if source.is_empty() {
-            happened.extend(
-                report
-                    .crash_site(group)
-                    .map(|site| crash_site(report, &site)),
-            );
+            let site = report.crash_site(group);
+            let site = site.filter(|site| !printers.iter().any(|it| it.is_at(site)));
+            happened.extend(site.map(|site| crash_site(report, &site)));
         }
+        // The statement takes the place of the lines around its own position.
+        let named = resolve(report, subject);
+        let is_quoted = |site| printers.iter().any(|it| it.is_at(site));
+        if !printers.is_empty() && named.as_ref().is_none_or(|it| it.found().all(is_quoted)) {
+            source = printed_by(report, &printers);
+        }
+        source.extend(report.note_on_position(group).map(|note| sentence(&note)));
         // The issues come before the source, whose length would push them out of sight.
         parts.extend([happened, known_issues(&report.issues(group))]);
     }
@@ -138,16 +145,53 @@ fn source(report: &Report, subject: &Subject) -> Part {
     };
     if let Some(best) = resolution.found().next() {
         let lines = report.context.locator.excerpt(best, LINES_OF_CONTEXT);
-        let width = lines.last().map_or(0, |line| line.number.to_string().len());
-        let numbered = lines.iter().map(|line| {
-            let mark = if line.number == best.line { '>' } else { ' ' };
-            format!("{mark} {:width$}  {}", line.number, line.text)
-        });
-        let numbered: Vec<String> = numbered.collect();
-        part.extend((!lines.is_empty()).then(|| fence(language_of(&best.file), &numbered)));
+        part.extend(numbered(&best.file, &lines, best.line));
     }
     part.extend(resolution.notes.iter().map(|note| sentence(note)));
     part
+}
+
+fn printed_by(report: &Report, printers: &[Printer]) -> Part {
+    let links = printers.iter().take(MOST_LOCATIONS);
+    let links: Vec<String> = links
+        .filter_map(|it| source_link(report, &it.path, it.line))
+        .collect();
+    let [only] = printers else {
+        let count = printers.len();
+        return vec![format!(
+            "Printed by one of {count} statements:\n- {}",
+            links.join("\n- ")
+        )];
+    };
+    let mut part = vec![format!("Printed by {}", links.concat())];
+    part.extend(numbered(
+        &only.path.to_string_lossy(),
+        &only.lines,
+        only.line,
+    ));
+    let values = only
+        .values
+        .iter()
+        .map(|(expression, value)| code(&format!("{expression} = {value}")));
+    part.extend(Some(joined(", ", values)).filter(|it| !it.is_empty()));
+    part
+}
+
+fn numbered(file: &str, lines: &[SourceLine], marked: u32) -> Option<String> {
+    let width = lines.last()?.number.to_string().len();
+    let numbered = lines.iter().map(|line| {
+        let mark = if line.number == marked { '>' } else { ' ' };
+        format!("{mark} {:width$}  {}", line.number, line.text)
+    });
+    Some(fence(
+        language::markdown_name(file),
+        &Vec::from_iter(numbered),
+    ))
+}
+
+fn source_link(report: &Report, path: &Path, line: u32) -> Option<String> {
+    let label = format!("{}:{line}", report.context.shorten(path).display());
+    Some(link(&text(&label), &link_to(in_source(path, line)?)))
 }
 
 fn function(name: &str) -> String {
@@ -155,17 +199,7 @@ fn function(name: &str) -> String {
 }
 
 fn location(report: &Report, location: &Location) -> String {
-    let found = location.path.as_ref().and_then(|path| {
-        let label = format!(
-            "{}:{}",
-            report.context.shorten(path).display(),
-            location.line
-        );
-        Some(link(
-            &text(&label),
-            &link_to(in_source(path, location.line)?),
-        ))
-    });
+    let found = (location.path.as_ref()).and_then(|path| source_link(report, path, location.line));
     let place = found.unwrap_or_else(|| code(&format!("{}:{}", location.file, location.line)));
     let name = location.function.as_deref().map(function);
     let caveats = [
@@ -177,20 +211,6 @@ fn location(report: &Report, location: &Location) -> String {
     let caveats = (!caveats.is_empty()).then(|| format!("({caveats})"));
     let call = joined(" at ", name.into_iter().chain([place]));
     joined(" ", [call].into_iter().chain(caveats))
-}
-
-fn language_of(file: &str) -> &'static str {
-    let extension = Path::new(file).extension().unwrap_or_default();
-    match extension.to_ascii_lowercase().to_str().unwrap_or_default() {
-        "c" => "c",
-        "cc" | "cpp" | "cxx" | "c++" | "h" | "hh" | "hpp" | "hxx" | "cu" | "cuh" | "hip" => "cpp",
-        "f90" | "f95" | "f03" | "f08" => "fortran",
-        "py" => "python",
-        "rs" => "rust",
-        "go" => "go",
-        "jl" => "julia",
-        _ => "text",
-    }
 }
 
 fn known_issues(known: &GroupIssues) -> Part {

@@ -9,6 +9,7 @@ pub(super) mod links;
 mod markdown;
 pub(super) mod navigation;
 pub(super) mod outline;
+mod passage;
 mod quotes;
 pub(super) mod ranks;
 pub(super) mod status;

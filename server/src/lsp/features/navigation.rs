@@ -3,24 +3,27 @@
 use lsp_types::{Location, Position, Range};
 use serde::Serialize;
 
-use super::quotes;
 use super::words::{failure_label, frame_label, stack_label};
+use super::{passage, quotes};
 use crate::failure::StackFrame;
 use crate::job::{Job, Stack};
 use crate::lsp::page::{Page, failure_of};
 use crate::lsp::places::{LogPlaces, in_source, sources, start_of};
+use crate::lsp::progress::Task;
 use crate::report::Report;
-use crate::text::Place;
+use crate::source::{self, Printer, Scope};
+use crate::text::{FileId, Place};
 use crate::view::Subject;
 
 const MOST_REFERENCES: usize = 100_000;
 const MOST_FRAMES: usize = 1_000;
 
-/// The source lines of what a line shows, best first.
+/// The source lines of what a line shows, or else, in a log, of the line itself. The best is first.
 pub(in crate::lsp) fn definitions(
     page: &Page,
     report: &Report,
     position: Position,
+    task: &Task,
 ) -> Vec<Location> {
     let subjects = page.subjects_at(position);
     let mut found: Vec<Location> = Vec::new();
@@ -34,7 +37,71 @@ pub(in crate::lsp) fn definitions(
         let note = issues.matches.get(index).and_then(|it| it.note.as_ref());
         found.extend(note.and_then(|note| in_source(note, 1)));
     }
+    let is_position = matches!(subjects.first(), Some(Subject::Position(_)));
+    if is_position && found.len() > 1 && page.view().is_none() {
+        // The line's words can tell files of one name apart.
+        let told = printers(page, report, position, task).into_iter();
+        let told = told.filter_map(|it| in_source(&it.path, it.line));
+        let told: Vec<Location> = told.filter(|it| found.contains(it)).collect();
+        return if told.is_empty() { found } else { told };
+    }
+    if !found.is_empty() || page.view().is_some() || is_frame(&subjects) {
+        return found;
+    }
+    let open = |it: &source::Location| in_source(it.path.as_ref()?, it.line);
+    // An unresolved position, like a frame, is in code that is not here.
+    let group = subjects.iter().find_map(|it| it.group(page.job()));
+    let group = group.filter(|_| !is_position);
+    let crash_site = || open(&report.crash_site(group?)?);
+    if group.is_some_and(|group| !page.job().groups[group].stacks.is_empty()) {
+        let named = report.named_by(&passage::at(page, position).line, FileId(0));
+        found = named.iter().filter_map(open).collect();
+        if found.is_empty() {
+            found.extend(crash_site());
+        }
+    }
+    if found.is_empty() {
+        let printers = printers(page, report, position, task);
+        found.extend(
+            printers
+                .iter()
+                .filter_map(|it| in_source(&it.path, it.line)),
+        );
+    }
+    if found.is_empty() {
+        found.extend(crash_site());
+    }
     found
+}
+
+/// Where a line that shows no frame comes from. The first call reads all source, as a step of `task`.
+pub(in crate::lsp) fn printers(
+    page: &Page,
+    report: &Report,
+    position: Position,
+    task: &Task,
+) -> Vec<Printer> {
+    let subjects = page.subjects_at(position);
+    let is_source = matches!(
+        subjects.first(),
+        Some(Subject::Source { .. } | Subject::Issue { .. })
+    );
+    let place = page.place(position.line);
+    let Some(place) = place.filter(|_| !is_source && !is_frame(&subjects)) else {
+        return Vec::new();
+    };
+    let goes_on = |done: usize, total: usize| {
+        task.step("Reading the source", total as u64);
+        task.advance(done as u64);
+        !task.is_cancelled()
+    };
+    let group = subjects.iter().find_map(|it| it.group(page.job()));
+    let passage = passage::at(page, position);
+    report.printers(&passage, (place.file, group), Scope::Workspace(&goes_on))
+}
+
+fn is_frame(subjects: &[Subject]) -> bool {
+    matches!(subjects.first(), Some(Subject::Frame { .. }))
 }
 
 /// Every place in the log with the same frame, position or failure.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::index::Index;
 use super::{MOST_CANDIDATES, Sources};
+use crate::language::Language;
 use crate::source::names::Name;
-use crate::source::outline::Language;
 use crate::source::{Location, Resolution, lock, paths};
 
 /// A name as common as `size` is defined in thousands of files.

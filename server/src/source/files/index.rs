@@ -8,15 +8,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustc_hash::FxHasher;
 
+use super::LARGEST_SCANNED;
 use super::text::without_byte_order_mark;
 use crate::source::disk::{OpenFile, Pulse};
 use crate::source::machine::Machine;
-use crate::source::outline::Language;
-use crate::source::paths;
+use crate::source::{dialect, outline, paths};
 
 const LONGEST_SCAN: Duration = Duration::from_secs(20);
-/// Larger source is generated: tables, or a whole library in one file.
-const LARGEST_FILE: u64 = 16 << 20;
 
 pub(super) struct Index {
     pub revision: u64,
@@ -42,7 +40,7 @@ impl Index {
         let earlier = earlier.iter().flat_map(|index| &index.files);
         let earlier: HashMap<_, _> = earlier.map(|file| (&file.path, file)).collect();
         let work = workspace
-            .matching(|name| Language::of(name).is_some())
+            .matching(|name| outline::language_of(name).is_some())
             .filter(|path| !paths::is_installed(&path.to_string_lossy()))
             .map(|path| (earlier.get(&path).map(|file| Arc::clone(file)), path))
             .collect();
@@ -75,18 +73,20 @@ impl Index {
 }
 
 fn scan(path: &Path, earlier: Option<&Arc<Scanned>>, pulse: &Pulse) -> Option<Arc<Scanned>> {
-    let language = Language::of(path.file_name()?.to_str()?)?;
+    let language = outline::language_of(path.file_name()?.to_str()?)?;
     let mut file = OpenFile::open(path, pulse).ok()?;
     let (size, modified) = file.version();
     if let Some(earlier) = earlier.filter(|earlier| earlier.modified == modified) {
         return Some(Arc::clone(earlier));
     }
-    if size > LARGEST_FILE {
+    if size > LARGEST_SCANNED {
         return None;
     }
     let text = without_byte_order_mark(file.read_bytes(size).ok()?);
     let mut names = Vec::new();
-    language.scan(&text, &mut |found| names.push(hash(found.name)));
+    outline::scan(dialect::of(language, &text), &text, &mut |found| {
+        names.push(hash(found.name))
+    });
     Some(Arc::new(Scanned {
         path: path.to_owned(),
         modified,

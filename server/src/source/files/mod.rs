@@ -2,6 +2,7 @@
 
 mod by_name;
 mod by_path;
+mod ignored;
 mod index;
 mod quote;
 mod text;
@@ -10,25 +11,27 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ignore::gitignore::GitignoreBuilder;
-
 use super::disk::{Stamp, Trouble};
 use super::machine::Machine;
 use super::{lock, paths};
 pub(super) use by_name::NameQuery;
 pub(super) use by_path::{Origin, PathQuery};
+use ignored::Ignored;
 use index::Index;
-pub(super) use text::Text;
+pub(super) use text::{Text, without_byte_order_mark};
 
 const MOST_KEPT_TEXTS: usize = 256;
 const LARGEST_SOURCE: u64 = 64 << 20;
+/// Larger source is generated: tables, or a whole library in one file.
+pub(super) const LARGEST_SCANNED: u64 = 16 << 20;
 /// More equal candidates than this are no help to anyone.
-const MOST_CANDIDATES: usize = 50;
+pub(super) const MOST_CANDIDATES: usize = 50;
 
 pub(super) struct Sources {
     machine: Arc<Machine>,
     texts: Mutex<HashMap<Stamp, Arc<Text>>>,
     index: Mutex<Option<Arc<Index>>>,
+    ignored: Mutex<Option<Arc<Ignored>>>,
 }
 
 impl Sources {
@@ -37,6 +40,7 @@ impl Sources {
             machine,
             texts: Mutex::default(),
             index: Mutex::default(),
+            ignored: Mutex::default(),
         }
     }
 
@@ -58,28 +62,30 @@ impl Sources {
         Ok(text)
     }
 
+    /// The name of the innermost function that holds a line.
+    pub(super) fn function_at(&self, path: &Path, line: u32) -> Option<String> {
+        let text = self.text(path).ok()?;
+        let mut around = text.definitions().iter();
+        let innermost = around.find(|found| found.lines.contains(&line))?;
+        Some(innermost.name.last.clone())
+    }
+
+    pub(super) fn ignored(&self) -> Arc<Ignored> {
+        let mut slot = lock(&self.ignored);
+        slot.take_if(|known| known.revision != self.machine.revision());
+        Arc::clone(slot.get_or_insert_with(|| Arc::new(Ignored::read(self))))
+    }
+
     /// Among equals, a tracked file comes before a copy that git ignores, then one near the log.
     fn order<T>(&self, equals: &mut [T], path: impl Fn(&T) -> &PathBuf, log_folder: &Path) {
         if equals.len() < 2 {
             return;
         }
-        let ignores: Vec<_> = (self.machine.options.source_roots.iter())
-            .filter_map(|root| {
-                let mut rules = GitignoreBuilder::new(root);
-                for line in self.text(&root.join(".gitignore")).ok()?.lines() {
-                    rules.add_line(None, &line).ok();
-                }
-                Some((root, rules.build().ok()?))
-            })
-            .collect();
+        let ignored = self.ignored();
         equals.sort_by_cached_key(|item| {
             let path = path(item);
-            let is_ignored = ignores.iter().any(|(root, rules)| {
-                path.strip_prefix(root)
-                    .is_ok_and(|path| rules.matched_path_or_any_parents(path, false).is_ignore())
-            });
             let nearness = paths::common_prefix(path, log_folder);
-            (is_ignored, std::cmp::Reverse(nearness))
+            (ignored.holds(path), std::cmp::Reverse(nearness))
         });
     }
 }

@@ -7,9 +7,10 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 
 use super::quote::{Agreement, Squeezed};
+use crate::language::Language;
 use crate::source::names::Name;
-use crate::source::outline::{self, Definition, Language};
-use crate::source::{Quote, SourceLine};
+use crate::source::outline::{self, Definition};
+use crate::source::{Quote, SourceLine, dialect};
 
 const LONGEST_LINE: usize = 400;
 /// A return type, a template head or a decorator can stand above a function's name.
@@ -39,12 +40,17 @@ impl Text {
     pub(super) fn new(path: &Path, bytes: Vec<u8>) -> Self {
         let bytes = without_byte_order_mark(bytes);
         Self {
-            language: Language::of(&path.to_string_lossy()),
+            language: outline::language_of(&path.to_string_lossy())
+                .map(|it| dialect::of(it, &bytes)),
             line_count: bytes.lines().count(),
             bytes,
             definitions: OnceLock::new(),
             squeezed: OnceLock::new(),
         }
+    }
+
+    pub(in crate::source) fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     pub(super) fn lines(&self) -> impl Iterator<Item = Cow<'_, str>> {
@@ -129,7 +135,7 @@ impl Text {
 }
 
 /// UTF-8 for a file that announces its encoding, and any other as it is.
-pub(super) fn without_byte_order_mark(bytes: Vec<u8>) -> Vec<u8> {
+pub(in crate::source) fn without_byte_order_mark(bytes: Vec<u8>) -> Vec<u8> {
     match encoding_rs::Encoding::for_bom(&bytes) {
         Some((encoding, _)) => encoding.decode(&bytes).0.into_owned().into_bytes(),
         None => bytes,

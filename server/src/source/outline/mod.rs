@@ -9,15 +9,7 @@ use std::ops::RangeInclusive;
 use bstr::ByteSlice;
 
 use super::names::{FORTRAN_MAIN, Name};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Language {
-    /// With C++, CUDA and HIP.
-    C,
-    Fortran,
-    FixedFormFortran,
-    Python,
-}
+use crate::language::Language;
 
 /// A definition as a scanner meets it.
 pub(super) struct Found<'a> {
@@ -28,45 +20,25 @@ pub(super) struct Found<'a> {
     end: usize,
 }
 
-/// Whether the name is that of source code, also in a language that has no outline.
-pub(super) fn is_source(path: &std::path::Path) -> bool {
-    const OTHERS: &[&str] = &[
-        "ci", "cl", "go", "inc", "java", "jl", "pxd", "pxi", "pyx", "rs",
-    ];
-    Language::of(&path.to_string_lossy()).is_some()
-        || (path.extension()).is_some_and(|extension| OTHERS.iter().any(|it| extension == *it))
+/// The language of a file by its name, if definitions can be found in it.
+pub(super) fn language_of(file_name: &str) -> Option<Language> {
+    use Language::*;
+    Language::of(file_name).filter(|it| matches!(it, C | Fortran | FixedFormFortran | Python))
 }
 
-impl Language {
-    pub(super) fn of(file_name: &str) -> Option<Self> {
-        let (_, extension) = file_name.rsplit_once('.')?;
-        Some(match extension.to_ascii_lowercase().as_str() {
-            "c" | "cc" | "cpp" | "cxx" | "c++" | "cu" | "hip" | "h" | "hh" | "hpp" | "hxx"
-            | "cuh" | "inl" | "ipp" | "tcc" | "tpp" | "txx" => Self::C,
-            "f90" | "f95" | "f03" | "f08" | "f18" | "fpp" | "cuf" => Self::Fortran,
-            "f" | "for" | "f77" | "ftn" => Self::FixedFormFortran,
-            "py" => Self::Python,
-            _ => return None,
-        })
-    }
-
-    pub(super) fn is_fortran(self) -> bool {
-        matches!(self, Self::Fortran | Self::FixedFormFortran)
-    }
-
-    pub(super) fn scan(self, text: &[u8], emit: &mut dyn FnMut(Found<'_>)) {
-        match self {
-            Self::C => c::scan(text, emit),
-            Self::Fortran => fortran::scan(text, false, emit),
-            Self::FixedFormFortran => fortran::scan(text, true, emit),
-            Self::Python => python::scan(text, emit),
-        }
+pub(super) fn scan(language: Language, text: &[u8], emit: &mut dyn FnMut(Found<'_>)) {
+    match language {
+        Language::C => c::scan(text, emit),
+        Language::Fortran => fortran::scan(text, false, emit),
+        Language::FixedFormFortran => fortran::scan(text, true, emit),
+        Language::Python => python::scan(text, emit),
+        _ => {}
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Definition {
-    name: Name,
+    pub name: Name,
     /// From the line with its name to its last.
     pub lines: RangeInclusive<u32>,
     language: Language,
@@ -100,11 +72,11 @@ impl Definition {
             && match self.language {
                 // `using namespace` lets a definition leave out its outer scopes.
                 Language::C => theirs.ends_with(ours) && ours.is_empty() == theirs.is_empty(),
-                Language::Python => ours.ends_with(theirs),
                 Language::Fortran | Language::FixedFormFortran => match theirs.first() {
                     Some(module) => ours.first().is_some_and(|m| m.eq_ignore_ascii_case(module)),
                     None => ours.is_empty() || wanted.fortran() == wanted.last,
                 },
+                _ => ours.ends_with(theirs),
             }
     }
 }
@@ -115,7 +87,7 @@ pub(super) fn definitions(language: Language, text: &[u8]) -> Vec<Definition> {
     let line = |offset| line_ends.partition_point(|end| *end < offset) as u32 + 1;
     let spell = |name: &[u8]| name.to_str_lossy().replace(char::is_whitespace, "");
     let mut definitions = Vec::new();
-    language.scan(text, &mut |found| {
+    scan(language, text, &mut |found| {
         definitions.push(Definition {
             name: Name {
                 scope: found.scope.iter().map(|name| spell(name)).collect(),

@@ -1,9 +1,11 @@
 //! One group in the summary: what was said, the last lines and the source.
 
+use std::path::Path;
+
 use super::stack::{path_end, short_name};
 use super::{DEEPER, Extent, INDENT, Summary};
 use crate::job::{Failure, Group, Role};
-use crate::source::Location;
+use crate::source::{Location, SourceLine};
 use crate::view::words::{cut, example_of, file_name, process_of};
 use crate::view::{Line, Style, Subject};
 
@@ -25,8 +27,19 @@ impl Summary<'_> {
             self.last_lines(&job.failures[failure]);
         }
         self.main_stack(group);
-        if let Some(location) = matters.then(|| self.report.crash_site(index)).flatten() {
+        let printers = self.report.verdict_printers(index);
+        self.printed_by(&printers);
+        let is_shown = |site: &Location| printers.iter().any(|it| it.is_at(site));
+        let site = matters.then(|| self.report.crash_site(index)).flatten();
+        if let Some(location) = site.filter(|site| !is_shown(site)) {
             self.source(&location);
+            if let Some(note) = self.report.note_on_position(index) {
+                self.prose(
+                    &Line::indented(DEEPER),
+                    Some(Style::Caution),
+                    &format!("Note: {note}"),
+                );
+            }
         }
         if matters || self.extent == Extent::All {
             self.further_stacks(group);
@@ -130,17 +143,13 @@ impl Summary<'_> {
     fn source(&mut self, location: &Location) {
         let locator = &self.report.context.locator;
         let lines = locator.excerpt(location, SOURCE_CONTEXT);
-        let (Some(path), Some(last)) = (&location.path, lines.last()) else {
+        let (Some(path), false) = (&location.path, lines.is_empty()) else {
             return;
         };
         // A bug report leaves the machine.
         if self.extent == Extent::BugReport && !locator.is_own_source(path) {
             return;
         }
-        let subject = |line| Subject::Source {
-            path: path.clone(),
-            line,
-        };
         let heading = Line::indented(INDENT).styled(Style::Heading, "Source ");
         let heading = self
             .location(heading, location)
@@ -148,32 +157,18 @@ impl Summary<'_> {
                 Style::Quiet,
                 short_name(location.function.as_deref().unwrap_or_default()),
             )
-            .about(subject(location.line));
+            .about(Subject::Source {
+                path: path.clone(),
+                line: location.line,
+            });
         self.view.gap();
         let section = self.view.begin(1, heading);
-        let width = last.number.to_string().len();
-        let texts = lines
-            .iter()
-            .map(|line| line.text.trim_end().replace('\t', "    "));
-        let texts: Vec<String> = texts.collect();
-        let margin = |text: &String| text.find(|character| character != ' ');
-        let margin = texts.iter().filter_map(margin).min().unwrap_or(0);
-        for (line, text) in lines.iter().zip(&texts) {
-            let text = format!(" {}", text.get(margin..).unwrap_or_default());
-            let gutter = format!("{:>width$} |", line.number);
-            // An arrow would claim a line that is not known.
-            let shown = if line.number == location.line && !location.approximate {
-                let arrow = Line::indented(INDENT).styled(Style::Cause, "> ");
-                arrow
-                    .styled(Style::Quiet, gutter)
-                    .styled(Style::Heading, text.trim_end())
-            } else {
-                Line::indented(DEEPER)
-                    .styled(Style::Quiet, gutter)
-                    .plain(text.trim_end())
-            };
-            self.view.push(shown.about(subject(line.number)));
-        }
+        // An arrow would claim a line that is not known.
+        self.code(
+            path,
+            &lines,
+            (!location.approximate).then_some(location.line),
+        );
         if let Some(note) = &location.contradiction
             && self.extent != Extent::BugReport
             && self.said.insert(note.clone())
@@ -185,5 +180,34 @@ impl Summary<'_> {
             );
         }
         self.view.end(section);
+    }
+
+    /// Lines of source, with an arrow at the marked one.
+    pub(super) fn code(&mut self, path: &Path, lines: &[SourceLine], marked: Option<u32>) {
+        let width = lines.last().map_or(0, |it| it.number.to_string().len());
+        let texts = lines
+            .iter()
+            .map(|line| line.text.trim_end().replace('\t', "    "));
+        let texts: Vec<String> = texts.collect();
+        let margin = |text: &String| text.find(|character| character != ' ');
+        let margin = texts.iter().filter_map(margin).min().unwrap_or(0);
+        for (line, text) in lines.iter().zip(&texts) {
+            let text = format!(" {}", text.get(margin..).unwrap_or_default());
+            let gutter = format!("{:>width$} |", line.number);
+            let shown = if Some(line.number) == marked {
+                let arrow = Line::indented(INDENT).styled(Style::Cause, "> ");
+                arrow
+                    .styled(Style::Quiet, gutter)
+                    .styled(Style::Heading, text.trim_end())
+            } else {
+                Line::indented(DEEPER)
+                    .styled(Style::Quiet, gutter)
+                    .plain(text.trim_end())
+            };
+            self.view.push(shown.about(Subject::Source {
+                path: path.to_owned(),
+                line: line.number,
+            }));
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod failure;
 mod hang;
 mod known;
+mod printed;
 mod rows;
 mod stack;
 
@@ -55,6 +56,7 @@ pub(crate) fn summary(report: &Report, extent: Extent) -> View {
     } else {
         summary.groups(&dumps, failures.len() + 1);
     }
+    summary.last_words();
     if extent != Extent::BugReport {
         summary.list("To learn more", Style::Heading, &report.job.advice);
     }
@@ -79,9 +81,11 @@ impl Summary<'_> {
             .filter(|it| !it.failures.is_empty())
             .count();
         let headline = Headline::of(job);
-        let mut about = Line::default();
-        about.place = headline.place;
-        about.subject = (job.first_cause.as_ref()).map(|cause| Subject::Failure(cause.failure));
+        let about = Line {
+            place: headline.place,
+            subject: (job.first_cause.as_ref()).map(|cause| Subject::Failure(cause.failure)),
+            ..Line::default()
+        };
         let line = about
             .clone()
             .styled(Style::Heading, format!("{}: ", headline.verdict));

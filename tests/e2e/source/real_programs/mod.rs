@@ -48,6 +48,9 @@ impl Project {
         let programs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs");
         for entry in programs.read_dir().unwrap() {
             let name = entry.unwrap().file_name().into_string().unwrap();
+            if programs.join(&name).is_dir() {
+                continue;
+            }
             let text = std::fs::read_to_string(programs.join(&name)).unwrap();
             for (number, line) in (1..).zip(text.lines()) {
                 if let Some((_, mark)) = line.split_once(" mark: ") {
