@@ -14,7 +14,9 @@ pub(super) fn events(formats: &Formats, reports: Vec<Report>) -> Vec<Event> {
         let form = forms[report.form].get_or_insert_with(|| Arc::new(form(described)));
         event(formats, report, form.clone())
     };
-    reports.into_iter().map(event).collect()
+    let mut events: Vec<Event> = reports.into_iter().map(event).collect();
+    events.shrink_to_fit();
+    events
 }
 
 fn form(
@@ -133,6 +135,8 @@ fn sentences(formats: &Formats, report: &mut Report, form: &Form) -> Vec<Sentenc
                 .any(|it| it.is_match(text.as_bytes())),
         text,
     };
-    let all = report.origins.drain(..).chain([(line, text)]);
-    all.map(sentence).collect()
+    // Left to grow, it would have room for four, for each of a job's ranks.
+    let mut sentences = Vec::with_capacity(report.origins.len() + 1);
+    sentences.extend(report.origins.drain(..).chain([(line, text)]).map(sentence));
+    sentences
 }

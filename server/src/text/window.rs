@@ -138,7 +138,8 @@ impl Window {
     pub(crate) fn prepend(&mut self, earlier: &Window) {
         let count = self.lines.len();
         self.copy(earlier, 0);
-        self.lines.rotate_left(count);
+        let earlier = self.lines.split_off(count);
+        self.lines.splice(..0, earlier);
     }
 
     /// Replaces the lines with those of another window from `first` on.
