@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::case::{Case, Evidence};
 use super::likeness::function_key;
 use super::merge::Process;
+use super::parties::{outside_majority, parties};
 use super::{Call, Hang, Job, Kind, Role, Stack};
 use crate::failure::{FrameKind, Signal, bare_name};
 use crate::writer::{Activity, Rank, RankSet};
@@ -65,10 +66,10 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
         return None;
     }
     let stacks = main_threads(waiting().filter(|(_, stack)| stack.owner.launch == launch));
-    let calls = if stacks.len() > 1 {
-        call_tree(job, &stacks)
+    let (calls, parties) = if stacks.len() > 1 {
+        (call_tree(job, &stacks), parties(job, &stacks))
     } else {
-        Vec::new()
+        Default::default()
     };
     let timeouts = cases
         .iter()
@@ -88,6 +89,7 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
         .runs()
         .last()
         .map(|last| RankSet::from_runs([0..=*last.end()]));
+    let size = everyone.as_ref().map_or(0, RankSet::len);
     let silent = everyone
         .zip(reported)
         .filter(|(_, reported)| !reported.is_empty())
@@ -97,10 +99,20 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
     } else {
         RankSet::default()
     };
+    let silent = silent.unwrap_or_default();
+    // Where most ranks are absent, the log is only a part of the job's.
+    let is_few = |ranks: &&RankSet| !ranks.is_empty() && ranks.len() * 2 < size;
+    let absent = [&stopped_early, &silent].into_iter().find(is_few);
+    let odd = match parties.len() {
+        0 | 1 => absent.cloned().unwrap_or_default(),
+        _ => outside_majority(&parties),
+    };
     Some(Hang {
         calls,
-        silent: silent.unwrap_or_default(),
+        silent,
         stopped_early,
+        parties,
+        odd,
     })
     .filter(|hang| *hang != Hang::default())
     .map(|hang| (launch, hang))

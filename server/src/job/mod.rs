@@ -17,6 +17,7 @@ mod last_lines;
 mod launches;
 mod likeness;
 mod merge;
+mod parties;
 #[cfg(test)]
 mod properties;
 mod reader;

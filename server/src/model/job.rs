@@ -227,6 +227,23 @@ pub(crate) struct Hang {
     pub silent: RankSet,
     /// Ranks whose output stopped well before the others'.
     pub stopped_early: RankSet,
+    /// The processes of `calls` by where they stand, the likeliest culprits first.
+    pub parties: Vec<Party>,
+    /// The ranks that differ from a majority. Empty where there is none.
+    pub odd: RankSet,
+}
+
+/// Processes that stand at the same place.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Party {
+    /// The stack of one of them.
+    pub stack: usize,
+    /// The indices of the program's own frames in it, innermost first.
+    pub callers: Vec<usize>,
+    /// The communication call in which they wait, like `MPI_Barrier`.
+    pub call: Option<String>,
+    pub ranks: RankSet,
+    pub count: u64,
 }
 
 /// A node of the merged call tree, which is listed depth first, the rarest callee first.

@@ -116,6 +116,11 @@ fn lettering(line: &str) -> Option<String> {
     is_word.then(|| String::from_iter(letters).replace("EROR", "ERROR"))
 }
 
+/// What a debugger prints for a line of source that it cannot show: its number, then the file's error.
+fn is_missing_listing(words: &[&str]) -> bool {
+    matches!(words, [number, _, "No", "such", "file", ..] if number.parse::<u32>().is_ok())
+}
+
 impl Line {
     fn of(noted: &Noted) -> Self {
         let printed = String::from_utf8_lossy(noted.says());
@@ -162,6 +167,7 @@ impl Line {
             clock: noted.clock,
             time,
             is_debris: is_code.iter().any(|start| says.starts_with(start))
+                || is_missing_listing(&words)
                 || (wording.has_address && wording.tag.is_none() && wording.complaints[0] < 2.0),
             text,
             mark,

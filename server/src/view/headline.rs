@@ -1,5 +1,6 @@
 //! The answer in one line: the verdict, the reason in the log's own words, and who.
 
+use super::stuck::standstill;
 use super::words::{cut, who};
 use crate::model::{Job, Outcome, RankSet, Signal};
 use crate::survey::shortened;
@@ -20,6 +21,9 @@ pub(crate) struct Headline {
 
 impl Headline {
     pub(crate) fn of(job: &Job) -> Self {
+        if let Some(standstill) = standstill(job).filter(|_| job.outcome == Outcome::Stuck) {
+            return Self::stuck(job, &standstill);
+        }
         let Some(cause) = &job.first_cause else {
             return Self::without_failure(job);
         };
@@ -39,6 +43,21 @@ impl Headline {
         }
     }
 
+    /// The time-out that ended the wait follows, as far as there is room.
+    fn stuck(job: &Job, standstill: &str) -> Self {
+        let failure = job.first_cause.as_ref().map(|it| &job.failures[it.failure]);
+        let reason = failure.map(|it| format!(" · {}", job.groups[it.group].reason));
+        let party = job.hang.as_ref().and_then(|hang| hang.parties.first());
+        let dump = party.and_then(|it| job.stacks[it.stack].spans.first());
+        let text = format!("{standstill}{}", reason.unwrap_or_default());
+        Self {
+            verdict: "Stuck",
+            text: cut(&text, LONGEST - "Stuck: ".len()).into(),
+            who: String::new(),
+            place: (dump.map(|span| span.start())).or(failure.map(|it| it.reason_place())),
+        }
+    }
+
     fn without_failure(job: &Job) -> Self {
         let ending = &job.ending;
         let stops = match &ending.last_line {
@@ -47,7 +66,13 @@ impl Headline {
                 shortened(&line.text, LONGEST_QUOTE)
             ),
             None if job.stacks.is_empty() && job.notices.is_empty() => {
-                "the log is empty".to_owned()
+                let is_empty = job.files.iter().all(|file| file.lines == 0);
+                let what = if is_empty {
+                    "is empty"
+                } else {
+                    "holds only blank or harmless lines"
+                };
+                format!("the log {what}")
             }
             None if job.stacks.is_empty() => "the log could not be read".to_owned(),
             None => format!(

@@ -5,6 +5,7 @@ mod excerpt;
 mod headline;
 mod markdown;
 mod model;
+mod stuck;
 mod summary;
 #[cfg(test)]
 mod tests;

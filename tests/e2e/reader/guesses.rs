@@ -6,10 +6,10 @@ use super::triage::{column, triage};
 use crate::sandbox::Sandbox;
 
 const ABORT: &str = "application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3\n";
-const LIMIT: &str =
+pub(super) const LIMIT: &str =
     "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-03-04T10:15:02 DUE TO TIME LIMIT ***\n";
 
-fn first_line(arguments: &[&str], files: &[(&str, &str)]) -> String {
+pub(super) fn first_line(arguments: &[&str], files: &[(&str, &str)]) -> String {
     let sandbox = Sandbox::new();
     let mut command = [&["triage", "--no-catalogue"], arguments].concat();
     for &(name, text) in files {
@@ -232,6 +232,10 @@ fn a_loggers_warning_or_a_setback_that_recurs_is_no_failure() {
 
 #[test]
 fn other_files_say_what_they_are() {
+    check(
+        &["Failed to find \"gstack\" on n1 to obtain stack traces\n"],
+        "No failure message: the log holds only blank or harmless lines",
+    );
     check(
         &["#!/bin/bash\necho 'ERROR: cannot open it'\n"],
         "Not the log of a job: it looks like a script",

@@ -8,6 +8,7 @@ mod reasons;
 mod rules;
 mod saved_files;
 mod site_formats;
+mod stuck;
 mod survival;
 mod triage;
 mod verdicts;

@@ -7,13 +7,12 @@ use serde_json::Value;
 use crate::sandbox::Sandbox;
 
 /// Logs whose first line is known to be wrong. One that is mended must leave this list.
-const WRONG: [&str; 6] = [
+const WRONG: [&str; 5] = [
     "gchp-rosenbrock-recovers",
     "geoschem-fall-velocity",
     "gromacs-blowup-segv",
     "horovod-read-errno-noise",
     "nccl-ofi-register-memory",
-    "torch-failed-collective-stack",
 ];
 
 /// A label can spell out the signal that the first line names.

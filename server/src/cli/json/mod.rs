@@ -7,8 +7,9 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 
+use crate::model::Outcome;
 use crate::report::Report;
-use crate::view::{Extent, is_unsafe};
+use crate::view::{Extent, Headline, is_unsafe};
 use listed::Listed;
 use records::Records;
 
@@ -42,8 +43,8 @@ impl Serialize for Document<'_> {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("schema", &SCHEMA)?;
         map.serialize_entry("outcome", job.outcome.as_str())?;
-        let group = cause.map(|it| &job.groups[job.failures[it.failure].group]);
-        map.serialize_entry("reason", &group.map(|it| &it.reason))?;
+        let has_reason = cause.is_some() || job.outcome == Outcome::Stuck;
+        map.serialize_entry("reason", &has_reason.then(|| Headline::of(job).text))?;
         map.serialize_entry(
             "first_cause",
             &cause.and_then(|it| listed.failures.index_of(it.failure)),

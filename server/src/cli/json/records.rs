@@ -284,6 +284,7 @@ impl<'a> Records<'a> {
             "calls": calls.collect::<Value>(),
             "silent": ranks(&hang.silent),
             "stopped_early": ranks(&hang.stopped_early),
+            "odd": ranks(&hang.odd),
         }))
     }
 

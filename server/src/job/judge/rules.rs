@@ -230,7 +230,8 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
     });
     let is_shared_weakness =
         weakness.is_some() && parting.is_some_and(|rule| rule.to_best.0.is_empty());
-    let is_left_open = parting.is_some_and(|rule| !rule.to_rival.1);
+    let is_left_open =
+        parting.is_some_and(|rule| !rule.to_rival.1) && best.case.kind != Kind::Limit;
     let both = |kind| rival.is_some_and(|it| it.case.kind == kind) && best.case.kind == kind;
     let is_tie = rival.is_some() && parting.is_none() && !both(Kind::Limit);
     let is_earlier = rival.is_some_and(|rival| best.by_time(rival) == Some(Ordering::Less));

@@ -1,0 +1,115 @@
+//! Sorts a stuck job's processes by where they stand, to tell whom the others wait for.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::likeness::function_key;
+use crate::failure::bare_name;
+use crate::format::FrameKind;
+use crate::model::{Job, Party, RankSet, Stack};
+
+/// Of libraries other than MPI, in lower case and without underscores.
+const CALLS_THAT_WAIT: &str = "allreduce allgather alltoall reducescatter broadcast barrier recv \
+    gather scatter reduce send monitoredbarrier initprocessgroup";
+
+/// `stacks` has one for each process. A party outside any communication call comes first, since the
+/// others can only wait for it, and then the smaller one.
+pub(super) fn parties(job: &Job, stacks: &[usize]) -> Vec<Party> {
+    let mut by_shape: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+    for &stack in stacks {
+        let alike = by_shape.entry(job.stacks[stack].shape).or_default();
+        alike.push(stack);
+    }
+    let mut by_place: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for alike in by_shape.into_values() {
+        let stack = &job.stacks[alike[0]];
+        let (callers, call) = standing(stack);
+        let frames = callers.iter().map(|&it| &stack.frames[it]);
+        let place = Vec::from_iter(frames.map(|it| (function_key(it), it.frame.file_line)));
+        by_place.entry((place, call)).or_default().extend(alike);
+    }
+    let party = |mut stacks: Vec<usize>| {
+        stacks.sort_unstable();
+        let (callers, call) = standing(&job.stacks[stacks[0]]);
+        let owners = || stacks.iter().map(|&it| &job.stacks[it].owner);
+        // Stacks that name no process may be second ones of those that do.
+        let named = owners().filter(|owner| owner.names_process()).count();
+        Party {
+            stack: stacks[0],
+            callers,
+            call,
+            ranks: owners().filter_map(|owner| owner.rank).collect(),
+            count: named.max(stacks.len() - named) as u64,
+        }
+    };
+    let mut parties: Vec<Party> = by_place.into_values().map(party).collect();
+    parties.sort_by_key(|it| (it.call.is_some(), it.count, it.stack));
+    parties
+}
+
+/// The ranks of all parties but one that holds most processes.
+pub(super) fn outside_majority(parties: &[Party]) -> RankSet {
+    let all: u64 = parties.iter().map(|it| it.count).sum();
+    let mut by_size: Vec<&Party> = parties.iter().collect();
+    by_size.sort_by_key(|it| Reverse(it.count));
+    match &by_size[..] {
+        [most, others @ ..] if most.count * 2 > all => {
+            RankSet::union(others.iter().map(|it| &it.ranks))
+        }
+        _ => RankSet::default(),
+    }
+}
+
+/// The program's own frames, innermost first, and the communication call that they made.
+///
+/// Inside that call, ranks that wait alike are caught at different spots of a polling loop.
+fn standing(stack: &Stack) -> (Vec<usize>, Option<String>) {
+    let frame = |index: usize| &stack.frames[index].frame;
+    let is_own = |&index: &usize| frame(index).kind == FrameKind::Application;
+    let call_at = |index: usize| {
+        let name = communication_call(frame(index).function.as_deref()?)?;
+        (!is_own(&index)).then_some((index, name))
+    };
+    let (start, call) = stack.relevant.clone().rev().find_map(call_at).unzip();
+    let callers = start.unwrap_or(stack.relevant.start)..stack.relevant.end;
+    (callers.filter(is_own).collect(), call)
+}
+
+fn communication_call(function: &str) -> Option<String> {
+    let name = bare_name(function);
+    let name = name.strip_prefix(['P', 'p']).unwrap_or(&name);
+    let is_mpi = name.to_ascii_lowercase().starts_with("mpi_");
+    if is_mpi {
+        // `PMPI_Barrier`, and Fortran's `pmpi_barrier__` or `mpi_barrier_f08_`
+        let call = name.get("MPI_".len()..)?.trim_end_matches('_');
+        let mut letters = call.trim_end_matches("_f08").chars();
+        let first = letters.next()?.to_ascii_uppercase();
+        return Some(format!("MPI_{first}{}", letters.as_str()));
+    }
+    let name = bare_name(function);
+    let plain = name.to_ascii_lowercase().replace('_', "");
+    let plain = plain.trim_start_matches("nccl");
+    let mut calls = CALLS_THAT_WAIT.split_whitespace();
+    (calls.any(|it| plain.starts_with(it))).then(|| name.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_has_the_name_that_its_user_wrote() {
+        for (function, call) in [
+            ("PMPI_Barrier", Some("MPI_Barrier")),
+            ("pmpi_allreduce__", Some("MPI_Allreduce")),
+            ("mpi_barrier_f08_", Some("MPI_Barrier")),
+            ("all_gather_into_tensor", Some("all_gather_into_tensor")),
+            ("ncclAllReduce", Some("ncclAllReduce")),
+            ("nanosleep", None),
+        ] {
+            assert_eq!(communication_call(function).as_deref(), call);
+        }
+    }
+}
