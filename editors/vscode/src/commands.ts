@@ -6,7 +6,7 @@ import type { Server } from "./server";
 import { inert } from "./text";
 
 const onLog = ["summary", "byRank", "firstCause", "draftReport"];
-const atCursor = ["showInLog", "nextFailure", "previousFailure", "saveIssue"];
+const atCursor = ["showInLog", "nextFailure", "previousFailure", "saveIssue", "searchIssues"];
 const patienceMs = 700;
 
 type Log = string | string[];
@@ -82,6 +82,8 @@ async function execute<T>(server: Server, name: string, args: unknown[]): Promis
   const params = { command: `ranklens.${name}`, arguments: args };
   const answer = client.sendRequest<T>(lsp.ExecuteCommandRequest.method, params, request.token);
   const timer = setTimeout(() => {
+    // A search waits for the user's answer, and the server shows its progress after that.
+    if (name === "searchIssues") return;
     const title = name === "syncIssues" ? "Syncing known issues" : "Reading the log";
     const options = { title, location: vscode.ProgressLocation.Notification, cancellable: true };
     void vscode.window.withProgress(options, async (_, cancel) => {

@@ -269,11 +269,13 @@ fn code_actions_offer_the_views_and_run_as_they_are() {
         "Show the summary",
         "Show by rank",
         "Show only rank 2",
+        "Search trackers for this failure",
         "Save as known issue",
         "Draft a bug report",
     ];
     assert_eq!(titles, expected);
-    for action in actions {
+    let shows_a_file = |action: &Value| action["command"] != "ranklens.searchIssues";
+    for action in actions.into_iter().filter(shows_a_file) {
         let result = client.request("workspace/executeCommand", action);
         assert!(path_of(&result["uri"]).is_file());
     }

@@ -11,5 +11,6 @@ mod printed;
 mod protocol;
 mod ranks;
 mod real_programs;
+mod search;
 mod settings;
 mod views;

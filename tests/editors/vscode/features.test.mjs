@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
-import { eventually, executable, workspace, write } from "../support.mjs";
+import { eventually, executable, root, workspace, write } from "../support.mjs";
 import { mainJob } from "./main-job.mjs";
 import { Workbench } from "./workbench.mjs";
 
@@ -153,6 +154,37 @@ scene("any line leads to the statement that printed it, in the log and in a view
   await code.press("Control+.");
   await code.codeAction("Go to the statement that printed this");
   await code.isAt("limits.c", 2);
+});
+
+scene("a search shows its query first, and the hover has what it finds", async () => {
+  const tracker = spawn(process.execPath, [path.join(root, "tests/editors/tracker.mjs")]);
+  let printed = "";
+  tracker.stdout.on("data", (text) => (printed += text));
+  try {
+    const remote = await eventually(() => /^.*\n/.exec(printed)?.[0] ?? assert.fail("the tracker did not start"));
+    write(folder, ".git/config", `[remote "origin"]\nurl = ${remote}`);
+    const answer = async (name) => {
+      await code.shows(notification, /lab\/wave for "grid_fill" "Assertion" "cells"\?/);
+      assert.equal(printed, remote);
+      await code.screenshot("the-question-of-a-search");
+      await code.page.locator(notification).getByRole("button", { name, exact: true }).click();
+    };
+    await openLog();
+    await code.goToLine(27);
+    await code.command("ranklens: Search Trackers for This Failure");
+    await answer("Cancel");
+    await code.goToLine(27);
+    await code.press("Control+.");
+    await code.codeAction("Search trackers for this failure");
+    await answer("Search");
+    await code.shows(notification, /likely: An empty grid aborts/);
+    await code.goToLine(27);
+    await code.hover(/An empty grid aborts.*use fewer ranks/s);
+  } finally {
+    tracker.kill();
+    for (const made of [`${folder}/.git`, `${code.state}/home/issues`])
+      fs.rmSync(made, { recursive: true, force: true });
+  }
 });
 
 scene("a failure is saved as a known issue, and a bug report is drafted", async () => {

@@ -110,6 +110,7 @@ local subcommands = {
   previous = at_cursor('previousFailure'),
   log = at_cursor('showInLog'),
   stack = at_cursor('stack', fill_quickfix),
+  search = at_cursor('searchIssues'),
   save = at_cursor('saveIssue'),
   cancel = server.cancel,
   ranks = function(paths)

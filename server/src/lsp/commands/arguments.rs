@@ -26,9 +26,10 @@ pub(in crate::lsp) enum Name {
     SaveIssue,
     DraftReport,
     SyncIssues,
+    SearchIssues,
 }
 
-pub(in crate::lsp) const NAMES: [(Name, &str); 14] = [
+pub(in crate::lsp) const NAMES: [(Name, &str); 15] = [
     (Name::Summary, "ranklens.summary"),
     (Name::ByRank, "ranklens.byRank"),
     (Name::ShowInLog, "ranklens.showInLog"),
@@ -43,6 +44,7 @@ pub(in crate::lsp) const NAMES: [(Name, &str); 14] = [
     (Name::SaveIssue, "ranklens.saveIssue"),
     (Name::DraftReport, "ranklens.draftReport"),
     (Name::SyncIssues, "ranklens.syncIssues"),
+    (Name::SearchIssues, "ranklens.searchIssues"),
 ];
 
 impl Name {

@@ -90,22 +90,28 @@ fn output_of(analysis: &Analysis, group: usize, task: &Arc<Task>) -> io::Result<
         .collect())
 }
 
-/// Tells the user how it went, and returns the same words.
-pub(super) fn sync(session: &Session, trackers: Vec<String>, task: &Task) -> Result<String> {
-    let request = SyncRequest {
-        trackers,
-        ..SyncRequest::default()
-    };
-    let mut report = |progress: &Progress| {
+/// Shows a tracker's progress as the task's, and stops when that is cancelled.
+pub(super) fn progress_of(task: &Task) -> impl FnMut(&Progress) -> ControlFlow<()> {
+    |progress| {
         task.step(&format!("{}: {}", progress.tracker, progress.message), 100);
         task.advance(progress.percent.into());
         match task.is_cancelled() {
             true => ControlFlow::Break(()),
             false => ControlFlow::Continue(()),
         }
+    }
+}
+
+/// Tells the user how it went, and returns the same words.
+pub(super) fn sync(session: &Session, trackers: Vec<String>, task: &Task) -> Result<String> {
+    let request = SyncRequest {
+        trackers,
+        ..SyncRequest::default()
     };
     let issues = &session.workspace.context().issues;
-    let synced = issues.sync(&request, &mut report).map_err(failed)?;
+    let synced = issues
+        .sync(&request, &mut progress_of(task))
+        .map_err(failed)?;
     let sentences = synced.iter().map(|it| {
         let (Ok(outcome) | Err(outcome)) = &it.outcome;
         outcome.as_str()

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod known;
+mod search;
 
 use std::sync::Arc;
 
@@ -57,7 +58,17 @@ pub(super) async fn execute(
         let uris = arguments.documents()?;
         let log = session.log_named(&uris);
         running = start(format!("Reading {}", log[0].name()));
-        outcome = on_log(session, name, arguments, (&uris[0], log), &running.task).await;
+        outcome = match call_on(session, name, arguments, (&uris[0], log), &running.task).await {
+            Ok(call) if name == Name::SearchIssues => {
+                let plan = session.workers.run(Lane::Long, || search::Plan::of(call));
+                let plan = plan.await??;
+                // No progress shows while the user is asked.
+                drop(running);
+                return plan.ask_and_send().await;
+            }
+            Ok(call) => call.run_on_worker(name).await,
+            Err(error) => Err(error),
+        };
     }
     match outcome {
         Err(_) if running.task.is_cancelled() => Err(Error::request_cancelled()),
@@ -65,13 +76,13 @@ pub(super) async fn execute(
     }
 }
 
-async fn on_log(
+async fn call_on(
     session: &Arc<Session>,
     name: Name,
     arguments: Arguments,
     (uri, log): (&Url, LogName),
     task: &Arc<Task>,
-) -> Result<Value> {
+) -> Result<Call> {
     if name == Name::ByRank {
         // A mistake in the set should not cost the reading of a big log.
         arguments.ranks()?;
@@ -85,7 +96,7 @@ async fn on_log(
         Some(page) => page.analysis.clone(),
         None => session.analysis(&log, task).await?,
     };
-    let call = Call {
+    Ok(Call {
         session: session.clone(),
         arguments,
         task: task.clone(),
@@ -93,18 +104,22 @@ async fn on_log(
         log,
         analysis,
         page,
-    };
-    let lane = match name {
-        Name::NextFailure | Name::PreviousFailure | Name::OtherRanks => Lane::Quick,
-        Name::Status | Name::Ranks => Lane::Quick,
-        Name::Stack | Name::ShowStatement => Lane::Cursor,
-        Name::FirstCause | Name::ShowInLog => views::lane_to_reach(&call.analysis),
-        _ => Lane::Long,
-    };
-    session.workers.run(lane, move || call.run(name)).await?
+    })
 }
 
 impl Call {
+    async fn run_on_worker(self, name: Name) -> Result<Value> {
+        let lane = match name {
+            Name::NextFailure | Name::PreviousFailure | Name::OtherRanks => Lane::Quick,
+            Name::Status | Name::Ranks => Lane::Quick,
+            Name::Stack | Name::ShowStatement => Lane::Cursor,
+            Name::FirstCause | Name::ShowInLog => views::lane_to_reach(&self.analysis),
+            _ => Lane::Long,
+        };
+        let session = self.session.clone();
+        session.workers.run(lane, move || self.run(name)).await?
+    }
+
     fn run(&self, name: Name) -> Result<Value> {
         let (session, job) = (&*self.session, &*self.analysis.job);
         Ok(match name {
@@ -154,7 +169,7 @@ impl Call {
                 let draft = session.views.draft(&self.log, text);
                 self.show_file(draft.map_err(|it| failed(format!("cannot write a draft: {it}")))?)
             }
-            Name::SyncIssues => return Err(Error::invalid_request()),
+            Name::SyncIssues | Name::SearchIssues => return Err(Error::invalid_request()),
         })
     }
 

@@ -78,6 +78,11 @@ pub(in crate::lsp) fn at(
         offer(&format!("Show only rank {rank}"), Name::ByRank, &arguments);
     }
     if on_failure {
+        offer(
+            "Search trackers for this failure",
+            Name::SearchIssues,
+            &here,
+        );
         offer("Save as known issue", Name::SaveIssue, &here);
     }
     if !page.job().groups.is_empty() {
