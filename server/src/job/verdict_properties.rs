@@ -16,8 +16,10 @@ fn verdict(log: &str) -> String {
     format!("{:?} {cause:?}\n{}", job.outcome, String::from_iter(groups))
 }
 
-/// Each takes a line's number and its text.
-const WRAPPERS: [(&str, fn(usize, &str) -> String); 9] = [
+/// Takes a line's number and its text.
+type Wrapper = fn(usize, &str) -> String;
+
+const WRAPPERS: [(&str, Wrapper); 9] = [
     ("kubectl", |_, line| format!("[pod/train-x7k2p/mpi] {line}")),
     ("journalctl", |number, line| {
         format!(
