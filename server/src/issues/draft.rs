@@ -8,15 +8,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Symbols;
+use super::entry::MOST_TITLE_CHARACTERS;
 use super::plain::{one_line, slug};
-use crate::job::{Group, Job};
+use crate::model::{Group, Job};
 
 const MOST_OUTPUT_LINES: usize = 200;
 
 /// A note on a group, for its author to finish.
-pub(super) fn compose(job: &Job, group: &Group, symbols: Symbols<'_>, output: &str) -> String {
+pub(super) fn compose(
+    job: &Job,
+    group: &Group,
+    symbols: Symbols<'_>,
+    heading: &str,
+    output: &str,
+) -> String {
     let mut title = String::new();
-    for character in one_line(&group.title, 120).chars() {
+    for character in one_line(heading, MOST_TITLE_CHARACTERS).chars() {
         if "\\`*[]<>&#".contains(character)
             || (character == '_' && !title.ends_with(char::is_alphanumeric))
         {

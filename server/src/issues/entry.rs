@@ -15,8 +15,9 @@ use super::thread::Thread;
 use super::tracker::{project_of_issue, short_name};
 use super::{Fix, State, remedy};
 use crate::format::Formats;
+use crate::mask::masked;
 
-const MOST_TITLE_CHARACTERS: usize = 200;
+pub(super) const MOST_TITLE_CHARACTERS: usize = 240;
 const MOST_SIGNATURES: usize = 32;
 const UNTITLED: &str = "Untitled";
 
@@ -113,8 +114,10 @@ impl Entry {
     }
 
     pub(super) fn shows_the_same_as(&self, other: &Self) -> bool {
+        // A saved note's title ends in who failed.
+        let reason = |entry: &Self| entry.title.split(" · ").next().map(masked);
         self.signatures == other.signatures
-            && (!self.signatures.is_empty() || self.title == other.title)
+            && (!self.signatures.is_empty() || reason(self) == reason(other))
     }
 
     pub(super) fn terms(&self) -> BTreeSet<String> {

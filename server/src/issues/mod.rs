@@ -37,7 +37,7 @@ use store::Store;
 use tracker::{Tracker, short_name, tracker_of_workspace, upstream_of};
 
 use crate::format::Formats;
-use crate::job::Job;
+use crate::model::{Job, Outcome};
 use crate::settings::notes_folder_of;
 
 #[derive(Clone)]
@@ -95,7 +95,10 @@ impl KnownIssues {
         let query = Query::of_group(job, group, symbols).with(job, group, excerpt);
         let search = |library: &Library| {
             let mut shelves: Vec<&dyn Shelf> = library.shelves().collect();
-            shelves.push(self.catalogue());
+            // What a job survived needs no remedy.
+            if job.outcome != Outcome::Finished {
+                shelves.push(self.catalogue());
+            }
             matcher::best_matches(&query, &shelves)
         };
         let library = self.library();
@@ -183,7 +186,7 @@ impl KnownIssues {
         group: usize,
         symbols: Symbols<'_>,
         excerpt: &Excerpt,
-        output: &str,
+        (title, output): (&str, &str),
     ) -> anyhow::Result<Saved> {
         let workspace = self.options.workspaces.first();
         let workspace =
@@ -195,7 +198,7 @@ impl KnownIssues {
             .groups
             .get(group)
             .context("the log has changed; try again")?;
-        let text = draft::compose(job, group, symbols, output);
+        let text = draft::compose(job, group, symbols, title, output);
         let entry = entry::Entry::of_note(&text, None, &self.options.formats);
         let mut alone = Notes::default();
         alone.add(entry.clone());
@@ -215,7 +218,7 @@ impl KnownIssues {
             .filter(|note| note.shows_the_same_as(&entry));
         let path = match twins.find_map(|note| note.note.clone()) {
             Some(path) => path,
-            None => draft::save(&folder, &group.title, &text)?,
+            None => draft::save(&folder, &group.reason, &text)?,
         };
         Ok(Saved { path, matches })
     }

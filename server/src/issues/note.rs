@@ -112,6 +112,7 @@ fn cues(front_matter: &str) -> Cues {
         says: phrases("says"),
         says_only: phrases("says-only"),
         is_fallback: field("fallback") == Some("true"),
+        is_survivable: field("survivable") == Some("true"),
         is_symptom: field("confidence") == Some("related"),
     }
 }

@@ -26,37 +26,60 @@ fn offered_for(log: &Path) -> Vec<Value> {
     issues_of(&Sandbox::new().triage(&[log.to_str().unwrap()]))
 }
 
-/// Each example starts with `%% NAME CONFIDENCE`, and has another printer, build or host than the entry.
-#[test]
-fn each_entry_is_the_first_match_of_a_varied_example() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("server/catalogue");
+/// Each example starts with `%% NAME CONFIDENCE`, and then any words that the fix must hold for it.
+fn check_examples(folder: &str, examples: &str) {
+    let catalogue = Path::new(env!("CARGO_MANIFEST_DIR")).join("server/catalogue");
+    let folder = catalogue.join(folder);
     let mut untested: BTreeSet<PathBuf> = paths_in(&folder, "md").into_iter().collect();
     let sandbox = Sandbox::new();
     let mut misses = Vec::new();
-    for example in include_str!("catalogue_examples.txt").split("%% ").skip(1) {
+    for example in examples.split("%% ").skip(1) {
         let (heading, log) = example.split_once('\n').unwrap();
-        let (name, confidence) = heading.split_once(' ').unwrap();
-        let entry = folder.join(name).with_extension("md");
-        let text = fs::read_to_string(&entry).unwrap();
-        let url = text
-            .lines()
-            .find_map(|line| line.strip_prefix("url: "))
-            .unwrap();
+        let mut parts = heading.splitn(3, ' ');
+        let [name, confidence, advice] = [(); 3].map(|()| parts.next().unwrap_or_default());
+        let entries = [&folder, &catalogue].map(|it| it.join(name).with_extension("md"));
+        let text = entries.iter().find_map(|it| fs::read_to_string(it).ok());
+        let text = text.unwrap().replace('`', "");
+        let title = text.lines().find_map(|it| it.strip_prefix("# ")).unwrap();
         let issues = offered_for(&sandbox.write("job.log", log));
-        let is_right = issues
-            .first()
-            .is_some_and(|issue| issue["url"] == url && issue["confidence"] == confidence);
-        if !is_right
-            || issues
-                .iter()
-                .any(|issue| issue["url"] != url && issue["confidence"] == "likely")
-        {
+        let is_right = issues.first().is_some_and(|issue| {
+            let fix = issue["fix"]["text"].as_str();
+            issue["title"] == title
+                && (confidence == "any" || issue["confidence"] == confidence)
+                && issue["url"].is_string()
+                && fix.is_some_and(|fix| fix.contains(advice) && !fix.ends_with('…'))
+        });
+        let is_wrong = |issue: &Value| issue["title"] != title && issue["confidence"] == "likely";
+        if !is_right || issues.iter().any(is_wrong) {
             misses.push(format!("{heading}: {}", Value::from(issues)));
         }
-        untested.remove(&entry);
+        untested.remove(&entries[0]);
     }
     assert!(misses.is_empty(), "{}", misses.join("\n"));
     assert_eq!(untested, BTreeSet::new());
+}
+
+/// Each example has another printer, build or host than the entry.
+#[test]
+fn each_bug_is_the_first_match_of_a_varied_example() {
+    check_examples("", include_str!("catalogue_examples.txt"));
+}
+
+#[test]
+fn each_everyday_failure_gets_the_fix_for_its_tools() {
+    check_examples("everyday", include_str!("everyday_examples.txt"));
+}
+
+#[test]
+fn what_a_job_may_have_survived_gets_no_remedy() {
+    let noise = "[n1:12] Read -1, expected 512, errno = 1\n";
+    let sandbox = Sandbox::new();
+    assert!(offered_for(&sandbox.write("job.log", noise)).is_empty());
+    sandbox.write("job.log", format!("{noise}[1700.1] [n1:12:0] ib_iface.c:964  UCX  ERROR ibv_create_cq(cqe=4096) failed: Cannot allocate memory\n"));
+    for (status, is_offered) in [("1", true), ("0", false)] {
+        let report = sandbox.triage(&["--exit-status", status, "job.log"]);
+        assert_eq!(!issues_of(&report).is_empty(), is_offered);
+    }
 }
 
 #[test]

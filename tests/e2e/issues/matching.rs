@@ -9,7 +9,7 @@ use super::{assert_has, fenced, offered};
 use crate::sandbox::Sandbox;
 
 #[test]
-fn the_labelled_set_meets_its_targets() {
+fn the_labelled_set_gives_the_published_figures() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/matching");
     let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
     let sandbox = Sandbox::new();
@@ -44,17 +44,9 @@ fn the_labelled_set_meets_its_targets() {
             likely += usize::from(!likelies.is_empty());
         }
     }
-    let counts = format!(
-        "{first} first, {shown} shown, {likely} likely of {twins}; {left_alone} of {strangers}"
-    );
-    assert!(
-        100 * first >= 85 * twins && 100 * shown >= 95 * twins,
-        "{counts}"
-    );
-    assert!(
-        2 * likely >= twins && 2 * left_alone >= strangers,
-        "{counts}"
-    );
+    // The figures of docs/known-issues.md.
+    assert_eq!((twins, strangers), (45, 12));
+    assert_eq!([first, shown, likely, left_alone], [42, 45, 30, 11]);
 }
 
 /// Open MPI's report. A frame is `function`, `function+0x10` or `+0x10`.
@@ -301,7 +293,7 @@ fn what_every_crash_has_matches_nothing() {
         "free(): double free detected in tcache 2\n".to_owned() + &signal("Aborted (6)", "main");
     let kill = "srun: error: n1: task 0: Killed\n".to_owned();
     for log in [segfault(""), segfault("memcpy main"), heap, kill] {
-        check(std::slice::from_ref(&log), &log, "");
+        check(&[log.replace("+0x20", "+0x90")], &log, "");
     }
 }
 
@@ -334,4 +326,74 @@ fn a_title_that_names_the_function_is_related() {
         offered(&sandbox, &segfault("pack_faces exchange_halo"))[0]["confidence"],
         "related"
     );
+}
+
+#[test]
+fn a_programs_own_message_matches_with_other_values_or_cut_short() {
+    let log = "step 9\nERROR: Lost atoms: original 4000 current 3990 (src/thermo.cpp:481)\n";
+    let issue = "ERROR: Lost atoms: original 256 current 17 (../thermo.cpp:440)\n";
+    check(&[issue.to_owned()], log, "1 likely");
+    let log = "ZBRENT: fatal error in bracketing, please rerun with smaller EDIFF, or copy CONTCAR to POSCAR and continue\n";
+    check(
+        &["ZBRENT: fatal error in bracketing\n".to_owned()],
+        log,
+        "1 related",
+    );
+}
+
+#[test]
+fn neither_a_rank_nor_main_is_evidence() {
+    for said in [
+        "ERROR 3: #",
+        "ERROR [3] #",
+        "app::Error::3::#",
+        "3: error 3 #",
+    ] {
+        let log = |rank: &str| {
+            let line = said.replace('#', "negative salinity in the bottom layer");
+            format!("{line}\nMPI_ABORT was invoked on rank 3 in communicator MPI_COMM_WORLD\n")
+                .replace('3', rank)
+        };
+        for rank in ["3", "5"] {
+            let details = check(&[log("3")], &log(rank), "1 likely");
+            assert!(!details.contains("error 3"), "{details}");
+        }
+    }
+    let asserted = |macro_words: &str| macro_words.to_owned() + &signal("Aborted (6)", "main");
+    check(
+        &[asserted("app: util.c:9: main: Assertion `ok' failed.\n")],
+        &asserted("Assertion failed: ok (util.c:70)\n"),
+        "1 related",
+    );
+    check(&[gdb("main")], &segfault("main"), "");
+    check(
+        &[gdb("pack_faces main")],
+        &segfault("pack_faces main"),
+        "1 likely",
+    );
+}
+
+#[test]
+fn the_misuse_of_a_call_is_related_under_another_mpi() {
+    let open_mpi = |call: &str, error: &str| {
+        format!("[n1:7] *** An error occurred in {call}\n[n1:7] *** {error}\n")
+    };
+    let issues = [
+        open_mpi("MPI_Bcast", "MPI_ERR_TRUNCATE: message truncated"),
+        open_mpi("MPI_Recv", "MPI_ERR_RANK: invalid rank"),
+        open_mpi("MPI_Recv", "MPI_ERR_TRUNCATE: message truncated"),
+    ];
+    let mpich = "Abort(7383) on node 1 (rank 1 in comm 0): Fatal error in internal_Recv: Message truncated, error stack:\n";
+    check(&issues, mpich, "3 related");
+}
+
+#[test]
+fn one_helper_that_throws_another_message_is_not_likely() {
+    let thrown = |what: &str| {
+        format!(
+            "terminate called after throwing an instance of 'std::invalid_argument'\n  what():  the {what} must be positive\n"
+        ) + &signal("Aborted (6)", "require_that read_deck")
+    };
+    check(&[thrown("time step")], &thrown("time step"), "1 likely");
+    check(&[thrown("box length")], &thrown("time step"), "1 related");
 }

@@ -10,6 +10,7 @@ mod matching;
 pub(crate) mod mock;
 mod notes;
 mod real_programs;
+mod remedies;
 mod search;
 mod store;
 

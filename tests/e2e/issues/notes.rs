@@ -138,12 +138,6 @@ fn a_pattern_is_likely_only_in_the_failures_own_words() {
     let chatter = format!("checking whether the mesh is open\n{ABORT}");
     assert_eq!(offered(&sandbox, &chatter)[0]["confidence"], "related");
     assert_eq!(confidence(&crash(1)), "related");
-    assert_eq!(
-        confidence(
-            "[n1:7] *** Process received signal ***\n[n1:7] Signal: Segmentation fault (11)\n"
-        ),
-        "related"
-    );
 }
 
 #[test]

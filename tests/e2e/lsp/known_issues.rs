@@ -123,6 +123,10 @@ fn a_saved_failure_is_known_at_once_and_holds_only_its_own_lines() {
             .any(|link| note == *link)
     );
 
+    assert_holds(&saved, &["# SIGSEGV in pack_faces · rank 2\n"]);
+    assert!(!client.hover(&later, "Failing at").contains("Fix"));
+    assert_eq!(client.command("saveIssue", json!([later.uri]))["uri"], note);
+
     let healthy = client.open("healthy.log", &steps(0, 2));
     assert_holds(
         &client.failing_command("saveIssue", json!([healthy.uri])),

@@ -7,7 +7,7 @@ use crate::failure::{FrameKind, Offset, StackFrame, bare_name};
 
 /// Of a function that only its own bugs pass through.
 pub(super) const FULL: f32 = 1.0;
-/// Of `main` and MPI's own functions: they say how a bug was reached, not which it is.
+/// Of MPI's own functions: they say how a bug was reached, not which it is.
 pub(super) const ENTRY: f32 = 0.35;
 /// From this prior up, a function can be where a bug is.
 pub(super) const TELLING: f32 = 0.5;
@@ -84,7 +84,10 @@ impl Call {
         if key.is_empty() || VOCABULARY.plumbing.has(&key) {
             return None;
         }
-        let prior = if key == "main" || key.starts_with("mpi_") {
+        let prior = if key == "main" {
+            // Every program has one. It only shows that a stack is whole, and of which build.
+            0.0
+        } else if key.starts_with("mpi_") {
             ENTRY
         } else if VOCABULARY.thoroughfares.has(&key) || VOCABULARY.common.has(&key) {
             0.15
@@ -104,6 +107,10 @@ impl Call {
 
     pub(super) fn is_named(&self) -> bool {
         !self.key.is_empty()
+    }
+
+    pub(super) fn is_main(&self) -> bool {
+        self.key == "main"
     }
 
     /// The name without its class or module.

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::signature::last_words;
 use super::verdict::Verdict;
 use super::vocabulary::VOCABULARY;
 use crate::issues::Confidence;
@@ -10,7 +9,7 @@ use crate::issues::excerpt::Excerpt;
 use crate::issues::note::compiled_pattern;
 use crate::issues::phrase::Passage;
 use crate::issues::plain::one_line;
-use crate::job::{Failure, Job, Role};
+use crate::model::{Failure, Job, Origin, Role};
 use crate::text::Place;
 
 /// A pattern is its author's word on what identifies the bug.
@@ -23,10 +22,12 @@ pub(in crate::issues) struct Cues {
     pub pattern: Option<String>,
     /// Phrases in their normal form, any one of which will do.
     pub says: Vec<String>,
-    /// Those that count only where the failure has no stack and no message of its own.
+    /// Those that count only where the failure shows no place and no message of its own.
     pub says_only: Vec<String>,
     /// Its phrases are part of many messages, on which another note may know better.
     pub is_fallback: bool,
+    /// Programs often go on after it.
+    pub is_survivable: bool,
     /// Many bugs share this symptom, so no match is more than related.
     pub is_symptom: bool,
 }
@@ -43,7 +44,7 @@ pub(super) struct Said {
     last_lines: Passage,
     /// The same for what anyone printed near it.
     nearby: Passage,
-    /// It is the first cause, and has no stack and no message of its own.
+    /// It is the first cause, and shows no place and no message of its own.
     is_bare: bool,
     /// Its own messages, lines and functions, for a pattern.
     pub own_texts: Vec<String>,
@@ -72,6 +73,11 @@ struct Hit<'a> {
 }
 
 impl Cues {
+    /// Whether healthy jobs print it too.
+    pub(super) fn needs_a_failed_job(&self) -> bool {
+        self.is_fallback || self.is_survivable
+    }
+
     fn is_vague(&self) -> bool {
         self.is_fallback || self.is_symptom
     }
@@ -92,19 +98,21 @@ impl Said {
                 false => said.other_texts.push(message.text.clone()),
             }
         }
-        if main.is_none() {
-            said.own_texts
-                .extend(last_words(failure).map(str::to_owned));
-        }
         let last_lines = failure.last_lines.iter();
         said.other_texts
             .extend(last_lines.map(|line| line.text.clone()));
-        let group = job.groups.get(failure.group);
+        let stacks = job.groups.get(failure.group).map(|group| &group.stacks);
+        let stacks = stacks
+            .into_iter()
+            .flatten()
+            .filter_map(|&it| job.stacks.get(it));
+        let mut frames = stacks
+            .flat_map(|it| it.frames.get(it.relevant.clone()))
+            .flatten();
         said.is_bare = main.is_none()
-            && last_words(failure).next().is_none()
             && failure.group == 0
             && failure.role != Role::Consequence
-            && group.is_some_and(|group| group.stacks.is_empty());
+            && frames.all(|it| it.frame.function.is_none() && it.frame.file.is_none());
         said
     }
 
@@ -128,10 +136,12 @@ impl Said {
         let is_aside = |place: Place| asides.iter().any(|message| message.place == place);
         let mut own = own.iter().map(|message| message.text.as_str());
         self.main = Passage::of(own.next().into_iter().chain(failure.signal));
-        let complaints = last_words(failure).filter(|_| main.is_none());
-        self.rest = own.chain(complaints).map(|it| Passage::of([it])).collect();
+        self.rest = own.map(|it| Passage::of([it])).collect();
         self.lines = Passage::of(lines(&|place| is_own(place) && !is_aside(place)));
         self.own_texts.extend(self.lines.lines().map(str::to_owned));
+        // All that a guess covers is message.
+        self.rest
+            .extend((failure.origin == Origin::Guess).then(|| self.lines.clone()));
 
         if failure.group == 0 {
             // What follows a failure that explains itself is its consequence.
@@ -242,7 +252,7 @@ impl Hit<'_> {
 
     fn yields_to(&self, other: &Self) -> bool {
         let precision = |hit: &Self| {
-            let is_precise = !hit.cues.is_fallback;
+            let is_precise = (!hit.cues.is_fallback, !hit.cues.is_symptom);
             (
                 hit.is_own(),
                 is_precise,

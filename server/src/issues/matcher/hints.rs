@@ -89,3 +89,25 @@ pub(super) fn is_same_instruction(ours: &[Call], theirs: &[Call]) -> bool {
         our.term().is_some() && their.term().is_some() && our.is_named() == their.is_named();
     !is_comparable && (callers_agree || is_in(ours, their) || is_in(theirs, our))
 }
+
+/// The statement or instruction at which both stacks fail, whatever their function is called.
+pub(super) fn same_place(ours: &[Call], theirs: &[Call]) -> Option<String> {
+    let (our, their) = ours
+        .first()
+        .zip(theirs.first())
+        .filter(|(our, their)| our.is_same(their))?;
+    let line = |call: &Call| Some(format!("{}:{}", call.file.as_ref()?, call.line?));
+    let offset = |call: &Call| {
+        let offset = call
+            .offset
+            .filter(|_| call.is_application && call.is_named())?;
+        Some(format!(
+            "{}+{offset:#x} in {}",
+            call.name,
+            call.module.as_ref()?
+        ))
+    };
+    let by_line =
+        line(our).filter(|_| our.is_application && !our.is_script() && line(our) == line(their));
+    by_line.or(offset(our).filter(|_| offset(our) == offset(their)))
+}

@@ -8,6 +8,8 @@ use super::wording::{ORDINARY, Word, Wording};
 pub(super) const ALIKE: f32 = 0.5;
 /// From this similarity up, and with no word in another's place, they are the same message.
 const SAME: f32 = 0.75;
+/// What a message must weigh for it to mean something that a longer one contains it.
+const CONTAINED: f32 = 1.2;
 
 #[derive(Default)]
 pub(super) struct Overlap<'a> {
@@ -19,6 +21,8 @@ pub(super) struct Overlap<'a> {
     pub similarity: f32,
     /// One side's main message is on the other side too.
     pub is_same: bool,
+    /// All that one side's main message says, the other side says too, among much else.
+    pub is_contained: bool,
     /// In the closest two messages, a word and the one that stands in its place.
     pub swap: Option<(&'a Word, &'a Word)>,
     /// Each side also says something of weight that the other does not.
@@ -51,13 +55,17 @@ pub(super) fn overlap<'a>(
             echoed.1[their_rank] |= likeness.similarity >= ALIKE;
             let is_main = our_rank == 0 || their_rank == 0;
             overlap.is_same |= is_main && likeness.similarity >= SAME && likeness.swap.is_none();
+            let is_contained = is_main && likeness.swap.is_none() && !likeness.shared.is_empty();
+            let weight = likeness.shared.iter().map(|word| weigh(word, rarity));
+            let is_contained = is_contained && weight.sum::<f32>() >= CONTAINED;
+            overlap.is_contained |= is_contained;
             if is_main && likeness.similarity >= overlap.similarity {
                 (overlap.similarity, overlap.swap) = (likeness.similarity, likeness.swap);
             }
             for word in likeness
                 .shared
                 .into_iter()
-                .filter(|_| likeness.similarity >= ALIKE)
+                .filter(|_| likeness.similarity >= ALIKE || is_contained)
             {
                 if !counted.contains(&word.key.as_str()) {
                     counted.push(&word.key);
@@ -75,7 +83,9 @@ pub(super) fn overlap<'a>(
     };
     overlap.both_say_more = says_more(ours, &echoed.0) && says_more(theirs, &echoed.1);
     overlap.lacks_our_main = echoed.0.first() == Some(&false);
-    overlap.swap = overlap.swap.filter(|_| !overlap.is_same);
+    overlap.swap = overlap
+        .swap
+        .filter(|_| !overlap.is_same && !overlap.is_contained);
     overlap
 }
 

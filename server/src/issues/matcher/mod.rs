@@ -4,6 +4,7 @@ mod call;
 mod cues;
 mod hints;
 mod messages;
+mod pasted;
 mod query;
 mod rarity;
 mod signature;
@@ -17,10 +18,11 @@ use std::sync::Arc;
 
 pub(super) use call::raw_terms;
 pub(super) use cues::Cues;
+pub(super) use pasted::signatures_of_post;
 pub(super) use query::Query;
 use rarity::Rarity;
 use rustc_hash::FxHashMap;
-pub(super) use signature::{Signature, signatures_of_post};
+pub(super) use signature::Signature;
 use verdict::{Verdict, judge};
 
 use super::entry::Entry;
@@ -114,6 +116,9 @@ fn consider(
     by_cues: Option<Verdict>,
     rarity: &Rarity<'_>,
 ) -> Option<Candidate> {
+    if entry.cues.needs_a_failed_job() && !query.has_failed {
+        return None;
+    }
     let signatures = entry.signatures.iter().enumerate().rev();
     let verdicts = signatures.flat_map(|(index, (_, theirs))| {
         query

@@ -6,7 +6,7 @@ use super::cues::Said;
 use super::wording::Wording;
 use crate::issues::Symbols;
 use crate::issues::excerpt::Excerpt;
-use crate::job::{Failure, Group, Job};
+use crate::model::{Failure, Group, Job};
 
 const MOST_SEARCH_TERMS: usize = 4;
 
@@ -15,6 +15,7 @@ pub(in crate::issues) struct Query {
     /// With the names from debug information, and as printed: an issue can show either.
     pub(super) signatures: Vec<Signature>,
     pub(super) said: Said,
+    pub(super) has_failed: bool,
 }
 
 impl Query {
@@ -32,7 +33,11 @@ impl Query {
         let mut said = failure.map_or_else(Said::default, |failure| Said::of(job, failure));
         let calls = signatures.iter().flat_map(|signature| &signature.calls);
         said.own_texts.extend(calls.map(|call| call.name.clone()));
-        Self { signatures, said }
+        Self {
+            signatures,
+            said,
+            has_failed: job.outcome.is_bad(),
+        }
     }
 
     /// Adds the lines in and around the group's failure. Without such a group, only patterns can match.

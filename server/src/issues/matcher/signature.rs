@@ -1,26 +1,19 @@
 //! What identifies a failure, made the same way from a log and from an issue.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 use super::call::{Call, FULL, TELLING, condense, file_key, file_stem, function_key};
 use super::vocabulary::VOCABULARY;
-use super::wording::Wording;
+use super::wording::{MPI_ERROR, Wording};
 use crate::failure::bare_name;
-use crate::format::Formats;
 use crate::issues::Symbols;
-use crate::issues::post::Post;
-use crate::job::{Failure, Group, Job, Reader, Role};
+use crate::mask::tokens;
+use crate::model::{Failure, Group, Job, Role};
 use crate::text::{Place, Span};
 
 const MOST_MESSAGES: usize = 6;
 const MOST_STACKS: usize = 3;
 const MOST_FRAMES: usize = 100;
-const MOST_GROUPS: usize = 8;
-const MOST_BLOCKS: usize = 40;
-/// How many of a process's last lines can be its own account of an abort.
-const LAST_WORDS: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(in crate::issues) struct Signature {
@@ -69,35 +62,26 @@ impl Signature {
                 ..main.clone()
             });
         let mut signatures: Vec<Self> = others.collect();
+        // Where a failure says nothing, a complaint just before it may be what others reported.
+        let mute = failure.filter(|_| main.messages.is_empty());
+        let last_lines = mute
+            .into_iter()
+            .flat_map(|(_, it)| it.last_lines.iter().rev());
+        let complaints = last_lines.filter(|line| VOCABULARY.is_complaint(&line.text));
+        signatures.extend(Self::of_lines(complaints.map(|it| it.text.as_str()), true));
         signatures.insert(0, main);
         signatures
     }
 
     fn of_failure(job: &Job, index: usize, failure: &Failure) -> Self {
-        let without_host =
-            |text: &str| match failure.owner.host.as_deref().filter(|host| host.len() > 3) {
-                Some(host) => Wording::new(
-                    &text
-                        .split(' ')
-                        .filter(|word| word.trim_matches([',', ':', '.']) != host)
-                        .collect::<Vec<_>>()
-                        .join(" "),
-                ),
-                None => Wording::new(text),
-            };
         let mut signature = Self {
             signal: failure.signal.map(str::to_owned),
             ..Self::default()
         };
         for message in failure.messages.iter().take(MOST_FRAMES) {
-            let wording = without_host(&message.text);
+            let wording = anonymous(&message.text, failure);
             if !message.generic || (wording.parts().is_symptom && !failure.hearsay) {
                 signature.add_message(wording);
-            }
-        }
-        if signature.messages.is_empty() {
-            for line in last_words(failure) {
-                signature.add_message(without_host(line));
             }
         }
         let before = |place: Place| {
@@ -141,7 +125,7 @@ impl Signature {
         Self::of_lines([title], true)
     }
 
-    fn of_lines<'a>(
+    pub(super) fn of_lines<'a>(
         lines: impl IntoIterator<Item = &'a str>,
         is_circumstantial: bool,
     ) -> Option<Self> {
@@ -164,7 +148,7 @@ impl Signature {
     }
 
     /// Keeps the function that a message names on top, where inlining took it off the stack.
-    fn set_calls(&mut self, calls: Vec<Call>) {
+    pub(super) fn set_calls(&mut self, calls: Vec<Call>) {
         self.calls
             .retain(|named| !calls.iter().any(|call| call.is_same(named)));
         // An unnamed frame on top is that very function.
@@ -183,6 +167,9 @@ impl Signature {
                 .iter()
                 .map(|(file, _)| (file_stem(file).to_owned(), FULL)),
         );
+        // Their words are too common to be found by.
+        let mpi_errors = self.facts().filter(|fact| fact.0 == MPI_ERROR);
+        terms.extend(mpi_errors.map(|fact| (fact.1.clone(), FULL)));
         let telling = self
             .calls
             .iter()
@@ -208,14 +195,23 @@ impl Signature {
     }
 }
 
-/// Before a bare abort, the program's own complaint is the real message. The latest comes first.
-pub(super) fn last_words(failure: &Failure) -> impl Iterator<Item = &str> {
-    let is_abort = !failure.hearsay && matches!(failure.signal, None | Some("SIGABRT"));
-    let lines = failure.last_lines.iter().rev();
-    lines
-        .take(if is_abort { LAST_WORDS } else { 0 })
-        .map(|line| line.text.as_str())
-        .filter(|line| VOCABULARY.is_complaint(line))
+/// A message without the host and rank of the process that printed it.
+fn anonymous(text: &str, failure: &Failure) -> Wording {
+    let host = failure.owner.host.as_deref().filter(|host| host.len() > 3);
+    let rank = failure.owner.rank.map(|rank| rank.to_string());
+    let is = |own: Option<&str>, token: &[u8]| own.is_some_and(|it| it.as_bytes() == token);
+    let (mut kept, mut from, mut before) = (String::new(), 0, &b""[..]);
+    for token in tokens(text.as_bytes()) {
+        // `ERROR 3` is from rank 3 as often as it is error 3.
+        let is_rank = before.eq_ignore_ascii_case(b"error") && is(rank.as_deref(), token.text);
+        if is_rank || is(host, token.text) {
+            kept.push_str(text.get(from..token.start).unwrap_or_default());
+            kept.push('#');
+            from = token.end();
+        }
+        before = token.text;
+    }
+    Wording::new(&(kept + text.get(from..).unwrap_or_default()))
 }
 
 fn calls_of(job: &Job, index: usize, symbols: Symbols<'_>) -> Vec<Call> {
@@ -255,78 +251,4 @@ fn is_idle(job: &Job, stack: usize) -> bool {
         .take(3);
     let mut names = frames.filter_map(|frame| frame.frame.function.as_deref());
     names.any(|name| VOCABULARY.waits.has(&function_key(&bare_name(name))))
-}
-
-/// The failures in the output that a post shows, and the complaints in it that no format knows.
-pub(in crate::issues) fn signatures_of_post(post: &Post, formats: &Arc<Formats>) -> Vec<Signature> {
-    let mut signatures = Vec::new();
-    let mut unknown_lines: Vec<&str> = Vec::new();
-    let blocks = post
-        .fenced
-        .iter()
-        .take(MOST_BLOCKS)
-        .map(|block| (block, true));
-    for (text, is_fenced) in blocks
-        .chain([(&post.bare, false)])
-        .filter(|(text, _)| !text.trim().is_empty())
-    {
-        let job = Reader::read_text(formats.clone(), text);
-        let groups = job.groups.iter().take(MOST_GROUPS);
-        signatures
-            .extend(groups.flat_map(|group| Signature::of_group(&job, group, &|_, _| Vec::new())));
-        let failures = job.failures.iter().map(|failure| &failure.spans);
-        let spans: Vec<_> = failures
-            .chain(job.stacks.iter().map(|stack| &stack.spans))
-            .flatten()
-            .collect();
-        let is_output = |line: &str| {
-            is_fenced || line.contains(": ") || post.code_lines.iter().any(|code| code == line)
-        };
-        let lines = (1..)
-            .zip(text.lines())
-            .filter(|(_, line)| VOCABULARY.is_complaint(line) && is_output(line));
-        let lines = lines.filter(|(number, _)| {
-            !spans
-                .iter()
-                .any(|span| (span.first..=span.last).contains(number))
-        });
-        unknown_lines.extend(lines.map(|(_, line)| line).take(4 * MOST_MESSAGES));
-    }
-    signatures.retain(|signature| !signature.messages.is_empty() || !signature.calls.is_empty());
-    join_message_and_stack(&mut signatures);
-
-    let is_only_evidence = signatures.is_empty() && !post.fenced.is_empty();
-    if is_only_evidence && unknown_lines.is_empty() {
-        // A block of a line or two is shown for what it says, in whatever words.
-        let short_blocks = post
-            .fenced
-            .iter()
-            .filter(|block| block.lines().count() <= 2);
-        unknown_lines.extend(short_blocks.flat_map(|block| block.lines()));
-    }
-    signatures.extend(Signature::of_lines(unknown_lines, !is_only_evidence));
-    let bare: rustc_hash::FxHashSet<&str> = post.bare.lines().collect();
-    let quoted = post
-        .code_lines
-        .iter()
-        .filter(|code| !bare.contains(code.as_str()));
-    let quoted = quoted
-        .take(MOST_BLOCKS)
-        .filter(|code| VOCABULARY.is_complaint(code));
-    signatures.extend(Signature::of_lines(quoted.map(String::as_str), true));
-    signatures
-}
-
-/// People paste the message, say a few words, and then paste the stack from the core file.
-fn join_message_and_stack(signatures: &mut Vec<Signature>) {
-    if let [message, stack] = &mut signatures[..]
-        && message.calls.len() <= 1
-        && !message.messages.is_empty()
-        && stack.messages.is_empty()
-        && !stack.is_circumstantial
-    {
-        message.signal = message.signal.take().or(stack.signal.take());
-        message.set_calls(std::mem::take(&mut stack.calls));
-        signatures.pop();
-    }
 }

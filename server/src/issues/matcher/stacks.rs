@@ -29,6 +29,8 @@ pub(super) struct Alignment<'a> {
     pub above: (Vec<&'a Call>, Vec<&'a Call>),
     /// The first two callers that stand in each other's place, below the first telling pair.
     pub fork: Option<(&'a Call, &'a Call)>,
+    /// Both stacks reach `main`, through the very same calls.
+    pub is_whole: bool,
     /// The weight of the pairs above the fork.
     pub lead: f32,
     /// The weight of the telling pairs.
@@ -108,6 +110,9 @@ pub(super) fn align<'a>(
         pairs: Vec::new(),
         above,
         fork: None,
+        is_whole: [ours, theirs]
+            .iter()
+            .all(|it| it.len() == path.len() && it.last().is_some_and(Call::is_main)),
         lead: 0.0,
         shared: 0.0,
         score: 0.0,

@@ -1,11 +1,12 @@
 //! Decides whether two failures are one bug, and says why.
 
 use super::Signature;
-use super::call::{ENTRY, file_stem};
-use super::hints::{is_same_instruction, mentions};
+use super::call::{ENTRY, FULL, TELLING, file_stem};
+use super::hints::{is_same_instruction, mentions, same_place};
 use super::messages::{ALIKE, Overlap, overlap};
 use super::rarity::Rarity;
 use super::stacks::{Alignment, Top, align, align_callers};
+use super::wording::{MPI_CALL, MPI_ERROR};
 use crate::issues::Confidence;
 use crate::issues::plain::one_line;
 
@@ -84,7 +85,13 @@ pub(super) fn judge(ours: &Signature, theirs: &Signature, rarity: &Rarity<'_>) -
     let forks_at_once = whole
         .as_ref()
         .is_some_and(|stack| stack.fork.is_some() && stack.lead < IDENTIFYING);
+    // One helper throws for many reasons.
+    let throws_another = shares_fact(ours, theirs, "exception") && !words.is_same;
+    if throws_another && verdict.confidence == Some(Confidence::Likely) {
+        verdict.differs.push("the exception's message".to_owned());
+    }
     if verdict.conflicts
+        || throws_another
         || is_vague
         || forks_at_once
         || ours.is_circumstantial
@@ -199,6 +206,11 @@ impl Verdict {
             self.shared.push(format!("file {file}"));
             return Some(Confidence::Likely);
         }
+        // Each MPI has its own words for it, and any program can misuse that call.
+        if shares_fact(ours, theirs, MPI_ERROR) && shares_fact(ours, theirs, MPI_CALL) {
+            self.score += IDENTIFYING;
+            return Some(Confidence::Related);
+        }
         if let Some((our, their)) = words
             .swap
             .filter(|_| !self.conflicts && !theirs.is_circumstantial)
@@ -233,7 +245,9 @@ impl Verdict {
         // Words are cheaper than frames: programs borrow them from each other.
         match weight {
             ..SUGGESTIVE => None,
-            _ if weight < IDENTIFYING + DETAIL => words.is_same.then_some(Confidence::Related),
+            _ if weight < IDENTIFYING + DETAIL => {
+                (words.is_same || words.is_contained).then_some(Confidence::Related)
+            }
             _ if words.is_same && !words.both_say_more => Some(Confidence::Likely),
             _ => Some(Confidence::Related),
         }
@@ -264,12 +278,16 @@ impl Verdict {
         }
         let needed = if stack.fork.is_some() {
             OVERWHELMING
+        } else if stack.is_whole {
+            // A function that the program's entry calls has no caller to share.
+            FULL
         } else {
             IDENTIFYING - self.line_bonus()
         };
         let (ours, theirs) = (stack.above.0.len(), stack.above.1.len());
         let is_related = match stack.top {
             Top::Same if !is_elsewhere && stack.lead >= needed => return Some(Confidence::Likely),
+            Top::Same if stack.is_whole => stack.shared >= TELLING,
             Top::Same => stack.shared >= SUGGESTIVE,
             Top::Hidden if stack.shared >= OVERWHELMING => stack.similarity >= 0.25,
             Top::Hidden => {
@@ -290,7 +308,7 @@ impl Verdict {
         let shared = stack
             .pairs
             .iter()
-            .filter(|(call, _)| (call.prior >= ENTRY && call.key != "main") || !call.is_named());
+            .filter(|(call, _)| call.prior >= ENTRY || !call.is_named());
         if stack.shared > 0.0 {
             self.shared.push(listed(
                 "frame",
@@ -338,6 +356,9 @@ impl Verdict {
                 "{}, in a message and on a stack",
                 listed("name", named)
             ));
+        } else if let Some(place) = same_place(&ours.calls, &theirs.calls) {
+            self.score += SUGGESTIVE;
+            self.shared.push(format!("the place {place}"));
         } else if is_same_instruction(&ours.calls, &theirs.calls) {
             self.score += SUGGESTIVE;
             self.shared
@@ -349,6 +370,11 @@ impl Verdict {
     }
 }
 
+fn shares_fact(ours: &Signature, theirs: &Signature, label: &str) -> bool {
+    let mut facts = ours.facts().filter(|fact| fact.0 == label);
+    facts.any(|our| theirs.facts().any(|their| our == their))
+}
+
 /// Why a shared message does not name the bug.
 fn doubt_of_message(
     ours: &Signature,
@@ -357,7 +383,8 @@ fn doubt_of_message(
     stack: Option<&Alignment<'_>>,
 ) -> Option<&'static str> {
     let main = ours.messages.first()?;
-    let shared_frames = stack.map_or(0, |stack| stack.pairs.len());
+    let pairs = stack.iter().flat_map(|stack| &stack.pairs);
+    let shared_frames = pairs.filter(|(call, _)| !call.is_main()).count();
     // The innermost frame is the allocator's, whoever did the damage.
     if main.parts().is_detection && !words.lacks_our_main && shared_frames < 2 {
         return Some("no shared caller shows that the same code damaged the memory");
@@ -372,7 +399,7 @@ fn doubt_of_message(
         .then_some("the assertion is a common one, and nothing shows the same function")
 }
 
-/// Equal return addresses in every caller show one build, in which another offset is another statement.
+/// Equal return addresses in the callers show one build, in which another offset is another statement.
 fn is_elsewhere_in_one_build(stack: &Alignment<'_>) -> bool {
     let Some(((our, their), callers)) = stack.pairs.split_first() else {
         return false;
@@ -380,8 +407,13 @@ fn is_elsewhere_in_one_build(stack: &Alignment<'_>) -> bool {
     let pages = callers
         .iter()
         .filter_map(|(our, their)| our.page_offset.zip(their.page_offset));
+    let mut offsets = callers
+        .iter()
+        .filter_map(|(our, their)| our.offset.zip(their.offset));
     let is_one_build = pages.clone().count() >= 2 && pages.clone().all(|(our, their)| our == their);
-    is_one_build
+    // Linked with another MPI, the same code lies elsewhere.
+    let is_same_code = offsets.next().is_some_and(|(our, their)| our == their);
+    (is_one_build || is_same_code)
         && our
             .offset
             .zip(their.offset)

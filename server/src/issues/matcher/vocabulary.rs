@@ -17,10 +17,11 @@ pub(super) struct Vocabulary {
     pub common: Names,
     complaints: Names,
     harmless: Phrases,
+    personal: Names,
+    pub mpi_errors: Phrases,
     pub symptoms: Phrases,
     pub detections: Phrases,
     pub system_errors: Phrases,
-    pub source_extensions: Names,
     pub system_libraries: Names,
     pub plumbing: Names,
     pub thoroughfares: Names,
@@ -43,6 +44,13 @@ impl Vocabulary {
     pub(super) fn is_harmless(&self, line: &str) -> bool {
         let line = line.to_ascii_lowercase();
         self.harmless.within(&line).next().is_some()
+    }
+
+    /// Whether a person wrote it, rather than a program.
+    pub(super) fn is_prose(&self, line: &str) -> bool {
+        let line = line.to_ascii_lowercase();
+        let mut words = line.split([' ', ',', '\'', '’']);
+        line.trim_end().ends_with('?') || words.any(|word| self.personal.has(word))
     }
 
     /// Whether a line that no format knows reads like an error message.

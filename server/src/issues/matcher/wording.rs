@@ -7,11 +7,17 @@ use serde::{Deserialize, Serialize};
 use super::call::{ENTRY, FULL, file_key, function_key};
 use super::vocabulary::VOCABULARY;
 use crate::failure::assertion;
+use crate::format::is_source_extension;
 use crate::issues::plain::one_line;
+use crate::mask::{TokenKind, tokens};
 
 const COMMON: f32 = 0.1;
 /// The prior of an ordinary word. Names of functions and files have more.
 pub(super) const ORDINARY: f32 = 0.55;
+/// That of a word in capitals among others, like `ZBRENT`: most are the names of routines.
+const ACRONYM: f32 = 0.8;
+pub(super) const MPI_ERROR: &str = "MPI error";
+pub(super) const MPI_CALL: &str = "MPI call";
 const MOST_CHARACTERS: usize = 600;
 /// A number after one of these is part of what went wrong.
 const CODE_LABELS: &[&str] = &[
@@ -27,8 +33,6 @@ const CODE_LABELS: &[&str] = &[
     "synd",
     "severe",
 ];
-/// A word after one of these names a machine.
-const HOST_LABELS: &[&str] = &["host", "hostname", "node"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
@@ -70,12 +74,7 @@ impl Wording {
                     .within(&lower)
                     .map(|error| ("system error", error.to_owned())),
             );
-            let mut tokens = self.text.split([' ', ':', ',']);
-            facts.extend(
-                tokens
-                    .find(|token| token.starts_with("MPI_ERR_"))
-                    .map(|class| ("MPI error", class.to_owned())),
-            );
+            facts.extend(mpi_facts(&self.text, &lower));
             facts.extend(
                 assertion(&self.text).map(|expression| ("assertion", expression.to_owned())),
             );
@@ -144,27 +143,63 @@ fn words(text: &str) -> Vec<Word> {
             });
         }
     };
-    let is_joined = |c: char| c.is_alphanumeric() || "_./-+@~".contains(c);
-    let chunks = without_program(text).split(|c| !is_joined(c));
-    let mut previous = "";
-    for chunk in chunks
-        .map(|chunk| chunk.trim_end_matches(['.', '-']))
-        .filter(|chunk| !chunk.is_empty())
-    {
-        let follows_label = HOST_LABELS.contains(&std::mem::replace(&mut previous, chunk));
+    let text = without_program(text);
+    let is_shouted = !text.contains(|c: char| c.is_lowercase());
+    for token in tokens(text.as_bytes()) {
+        let chunk = text.get(token.start..token.end()).unwrap_or_default();
         let file = chunk.rsplit('/').next().unwrap_or(chunk);
         if is_source_file(file) {
             add(file, file_key(file), FULL);
-        } else if !follows_label && !varies(chunk) {
-            for word in chunk.split(|c: char| c != '_' && !c.is_alphanumeric()) {
+        } else if is_wording(token.kind, chunk) {
+            for word in chunk.split(['.', '-', '%']) {
                 let key = function_key(word);
-                if let Some(prior) = prior(word, &key) {
+                if let Some(prior) = prior(word, &key, is_shouted) {
                     add(word, key, prior);
                 }
             }
         }
     }
     words
+}
+
+/// The masker's words, less the names of data files, and plus identifiers such as `H5F_open`.
+fn is_wording(kind: TokenKind, token: &str) -> bool {
+    let ending = token.rsplit_once('.').map(|(_, ending)| ending);
+    match kind {
+        TokenKind::Word => ending.is_none_or(|ending| ending.len() > 3),
+        // Hosts and devices end in their number: `cn0412`, `mlx5_3`.
+        TokenKind::Name if !token.contains(['.', '-']) => {
+            let is_numbered = token.ends_with(|c: char| c.is_ascii_digit());
+            let digits = token.matches(|c: char| c.is_ascii_digit()).count();
+            match token.contains('_') {
+                true => !is_numbered || token.len() > 6,
+                false => !is_numbered && digits == 1,
+            }
+        }
+        _ => false,
+    }
+}
+
+/// The class of an MPI error and the call that raised it, which are the same under every MPI.
+fn mpi_facts(text: &str, lower: &str) -> Vec<(&'static str, String)> {
+    let tokens = || text.split([' ', ':', ',', '(']);
+    let call = tokens().find_map(|token| {
+        let mut starts = ["MPI_", "PMPI_", "internal_"].into_iter();
+        let name = starts.find_map(|start| token.strip_prefix(start))?;
+        let is_function = name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+        is_function.then(|| format!("MPI_{name}"))
+    });
+    let constant = tokens().find(|token| token.starts_with("MPI_ERR_"));
+    let is_from_mpi = call.is_some() || constant.is_some();
+    let worded = VOCABULARY.mpi_errors.within(lower).find(|_| is_from_mpi);
+    let Some(class) = worded.or(constant) else {
+        return Vec::new();
+    };
+    let call = call.map(|call| (MPI_CALL, call));
+    [(MPI_ERROR, class.to_owned())]
+        .into_iter()
+        .chain(call)
+        .collect()
 }
 
 /// glibc puts the program's name before an assertion's file.
@@ -179,36 +214,15 @@ fn without_program(text: &str) -> &str {
 
 fn is_source_file(name: &str) -> bool {
     let extension = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty());
-    extension.is_some_and(|(_, extension)| {
-        VOCABULARY
-            .source_extensions
-            .has(&extension.to_ascii_lowercase())
-    })
+    extension.is_some_and(|(_, extension)| is_source_extension(extension.as_bytes()))
 }
 
-/// A path, a host, a version, a date or the like.
-fn varies(chunk: &str) -> bool {
-    let is_path =
-        chunk.starts_with(['/', '~']) || chunk.contains("./") || chunk.matches('/').count() > 1;
-    let is_data_file = chunk
-        .rsplit_once('.')
-        .is_some_and(|(_, extension)| extension.len() <= 3);
-    let is_numbered = chunk.contains(['-', '.'])
-        && chunk.contains(|c: char| c.is_ascii_digit())
-        && !chunk.contains('_');
-    is_path || is_data_file || is_numbered || chunk.contains('@')
-}
-
-fn prior(word: &str, key: &str) -> Option<f32> {
-    let digits = word.chars().filter(char::is_ascii_digit).count();
-    let is_number =
-        word.starts_with(|c: char| c.is_ascii_digit()) || (digits >= 2 && !word.contains('_'));
-    // Devices and threads are numbered: `mlx5_3`, `eth0`, `T0`.
-    let is_unit =
-        word.ends_with(|c: char| c.is_ascii_digit()) && word.len() <= 6 && !word.starts_with("HDF");
-    if key.len() < 2 || is_number || is_unit || VOCABULARY.filler.has(key) {
+fn prior(word: &str, key: &str, is_shouted: bool) -> Option<f32> {
+    let is_number = word.starts_with(|c: char| c.is_ascii_digit());
+    if key.len() < 2 || is_number || VOCABULARY.filler.has(key) {
         return None;
     }
+    let is_acronym = !is_shouted && word.len() > 3 && !word.contains(char::is_lowercase);
     let has_hump = word
         .as_bytes()
         .windows(2)
@@ -225,6 +239,8 @@ fn prior(word: &str, key: &str) -> Option<f32> {
             ENTRY
         } else if key.contains('_') || has_hump {
             FULL
+        } else if is_acronym {
+            ACRONYM
         } else {
             ORDINARY
         },
@@ -232,19 +248,25 @@ fn prior(word: &str, key: &str) -> Option<f32> {
 }
 
 fn codes(lower: &str) -> Vec<(&'static str, String)> {
-    let tokens: Vec<&str> = lower
-        .split([' ', '=', ':', '(', ')', '[', ']', ',', '.', ';'])
-        .filter(|token| !token.is_empty())
-        .collect();
-    let code = |pair: &[&str]| {
-        let label = CODE_LABELS.iter().find(|&&label| label == pair[0])?;
-        let digits = pair[1].trim_start_matches('-');
+    let tokens: Vec<_> = tokens(lower.as_bytes()).collect();
+    let codes = tokens.windows(2).filter_map(|pair| {
+        let label = CODE_LABELS
+            .iter()
+            .find(|it| it.as_bytes() == pair[0].text)?;
+        let between = lower.get(pair[0].end()..pair[1].start)?;
+        let (value, after) = lower
+            .get(pair[1].start..)?
+            .split_at_checked(pair[1].text.len())?;
+        // As in `ERROR [3]`, `Error::3::` and `ERROR 3: `.
+        let may_be_rank = between.contains('[')
+            || (*label == "error" && (between.contains(':') || after.starts_with(':')));
+        let digits = value.trim_start_matches('-');
         let is_code =
             digits.parse::<u16>().is_ok() || (digits.starts_with("0x") && digits.len() <= 6);
         // Zero means that nobody set it.
-        (is_code && digits != "0").then(|| (*label, pair[1].to_owned()))
-    };
-    tokens.windows(2).filter_map(code).collect()
+        (is_code && digits != "0" && !may_be_rank).then(|| (*label, value.to_owned()))
+    });
+    codes.collect()
 }
 
 /// The type, without its namespace, of a C++ or Python exception.

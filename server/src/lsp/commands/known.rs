@@ -15,6 +15,7 @@ use crate::lsp::session::Session;
 use crate::lsp::workers::failed;
 use crate::report::read_again;
 use crate::text::Place;
+use crate::view::who;
 use crate::writer::LogicalLine;
 
 /// A note is reviewed by people, and its innermost frames are what matches.
@@ -33,7 +34,16 @@ pub(super) fn save(
     let report = session.report(analysis);
     let symbols = |stack, frame| report.symbols(stack, frame);
     let issues = &report.context.issues;
-    let saved = issues.save_note(&report.job, group, &symbols, report.excerpt(), &output);
+    let shown = &report.job.groups[group];
+    let title = format!("{} · {}", shown.reason, who(&report.job, shown));
+    let title = title.trim_end_matches([' ', '·']);
+    let saved = issues.save_note(
+        &report.job,
+        group,
+        &symbols,
+        report.excerpt(),
+        (title, &output),
+    );
     let Saved { path, matches } = saved.map_err(failed)?;
     if !matches {
         session.editor.say(MessageType::WARNING, MATCHES_NOTHING);
