@@ -397,3 +397,12 @@ fn one_helper_that_throws_another_message_is_not_likely() {
     check(&[thrown("time step")], &thrown("time step"), "1 likely");
     check(&[thrown("box length")], &thrown("time step"), "1 related");
 }
+
+#[test]
+fn a_return_to_the_first_byte_of_a_function_is_not_in_it() {
+    let pair =
+        ["push_ions", "push_electrons"].map(|it| gdb(&format!("check_index {it} advance_step")));
+    let log = signal("Aborted (6)", "push_ions+0x0 push_electrons advance_step");
+    let issues = offered(&store_of(&pair.map(|it| fenced(&it))), &log);
+    assert_eq!(issues[0]["title"], "2");
+}

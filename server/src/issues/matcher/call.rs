@@ -109,6 +109,15 @@ impl Call {
         !self.key.is_empty()
     }
 
+    pub(super) fn without_name(self) -> Self {
+        Self {
+            module: self.module,
+            page_offset: self.page_offset,
+            is_application: self.is_application,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn is_main(&self) -> bool {
         self.key == "main"
     }

@@ -221,10 +221,18 @@ fn calls_of(job: &Job, index: usize, symbols: Symbols<'_>) -> Vec<Call> {
     let is_near_an_end = |&at: &usize| {
         at < stack.relevant.start + MOST_FRAMES || at + MOST_FRAMES / 5 >= stack.relevant.end
     };
+    let failure = stack.failure.and_then(|it| job.failures.get(it));
+    let has_aborted = failure.is_some_and(|it| it.signal == Some("SIGABRT"));
     let mut calls = Vec::new();
     for at in stack.relevant.clone().filter(is_near_an_end) {
         let Some(printed) = stack.frames.get(at).and_then(Call::of_frame) else {
             continue;
+        };
+        // A call that ends its function returns to the first byte of the next, whose name is printed.
+        let is_return = at > stack.relevant.start || has_aborted;
+        let printed = match printed.offset {
+            Some(0) if is_return && printed.is_named() => printed.without_name(),
+            _ => printed,
         };
         let found = symbols(index, at);
         let found = found.iter().filter_map(|name| Call::named(name));

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::call::{ENTRY, FULL, file_key, function_key};
 use super::vocabulary::VOCABULARY;
 use crate::failure::assertion;
-use crate::format::is_source_extension;
 use crate::issues::plain::one_line;
+use crate::language::is_source_extension;
 use crate::mask::{TokenKind, tokens};
 
 const COMMON: f32 = 0.1;
