@@ -23,6 +23,7 @@ const TIME: [&str; 5] = ["time", "timestamp", "ts", "@timestamp", "asctime"];
 const RANK: [&str; 2] = ["global_rank", "rank"];
 const LONGEST_TIME: usize = 40;
 
+#[derive(Default)]
 struct Record {
     text: String,
     time: String,
@@ -36,18 +37,30 @@ pub(super) fn unpack(window: &mut Window) {
     }
     let mut unpacked = Window::default();
     for (index, line) in window.lines.iter().enumerate() {
-        match Record::of(window.text(index)) {
-            Some(record) => record.add_to(&mut unpacked, line),
-            None => unpacked.copy_line(window, index),
+        let mut rest = window.text(index);
+        while let Some((record, after)) = Record::of(rest) {
+            record.add_to(&mut unpacked, line);
+            rest = after.trim_ascii_start();
+        }
+        if rest.len() == window.text(index).len() {
+            unpacked.copy_line(window, index);
+        } else if !rest.is_empty() {
+            let glued = Record {
+                text: String::from_utf8_lossy(rest).into(),
+                ..Record::default()
+            };
+            glued.add_to(&mut unpacked, line);
         }
     }
     *window = unpacked;
 }
 
 impl Record {
-    fn of(line: &[u8]) -> Option<Self> {
+    /// Returns what follows it too, since another process may write before the line is ended.
+    fn of(line: &[u8]) -> Option<(Self, &[u8])> {
         let line = line.starts_with(b"{\"").then_some(line)?;
-        let fields: Map<String, Value> = serde_json::from_slice(line).ok()?;
+        let mut values = serde_json::Deserializer::from_slice(line).into_iter();
+        let fields: Map<String, Value> = values.next()?.ok()?;
         let string = |key: &&str| fields.get(*key)?.as_str();
         let mut text = MESSAGE.iter().find_map(string)?.to_owned();
         text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
@@ -63,11 +76,12 @@ impl Record {
             Value::String(digits) => digits.parse().ok(),
             number => number.as_u64()?.try_into().ok(),
         });
-        Some(Self {
+        let record = Self {
             text,
             time: time.map(|time| format!("{time} ")).unwrap_or_default(),
             rank,
-        })
+        };
+        Some((record, line.get(values.byte_offset()..)?))
     }
 
     fn add_to(&self, window: &mut Window, whole: &TextLine) {

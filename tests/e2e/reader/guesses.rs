@@ -420,6 +420,11 @@ fn prefixes_records_and_bars_hide_nothing() {
         &[&record.to_string()],
         "First cause: KeyError: 'x' · rank 3",
     );
+    let other = json!({"rank": 1, "message": "step 4"});
+    check(
+        &[&format!("{other}{record}saved\n")],
+        "First cause: KeyError: 'x' · rank 3",
+    );
     check(
         &[
             "\r 19%|██   | 19/100 [00:19<01:09, 3.10it/s]./run.sh: line 14:  4321 Killed   python a.py\n",
