@@ -313,7 +313,11 @@ fn a_log_with_no_ranks_or_failures_gets_nothing() {
             json!([])
         );
         let summary = client.view("summary", json!([log.uri]));
-        assert_holds(&summary.text, &["No failure message"]);
+        let is_quoted = summary
+            .text
+            .starts_with("Best lead: 12:01 ERROR no such user");
+        assert_eq!(is_quoted, text.contains("ERROR"));
+        assert_eq!(summary.text.contains("No failure message"), !is_quoted);
     }
     assert!(!client.has_received("window/showMessage"));
 }

@@ -14,7 +14,7 @@ const MOST_DIAGNOSTICS: usize = 1_000;
 const MOST_RELATED: usize = 32;
 
 pub(in crate::lsp) fn of(page: &Page) -> Vec<Diagnostic> {
-    if !page.analysis.context.settings.diagnostics {
+    if !page.analysis.context.settings.diagnostics || !page.analysis.is_of_interest() {
         return Vec::new();
     }
     let groups = 0..page.job().groups.len();

@@ -26,7 +26,8 @@ pub(in crate::lsp) fn of(page: &Page, nested: bool) -> DocumentSymbolResponse {
             page,
             &view.sections[..view.sections.len().min(MOST_SYMBOLS)],
         ),
-        None => launches(page),
+        None if page.analysis.is_of_interest() => launches(page),
+        None => Vec::new(),
     };
     if nested {
         return symbols.into();

@@ -8,13 +8,13 @@ use lsp_types::Url;
 
 use super::Writers;
 use super::subjects::Subjects;
-use crate::job::Job;
 use crate::lsp::buffer::Buffer;
 use crate::lsp::features::folds::{self, Fold};
 use crate::lsp::locked;
 use crate::lsp::places::OpenableFiles;
 use crate::lsp::progress::Task;
 use crate::lsp::workspace::Knowledge;
+use crate::model::{self, Failure, Job};
 use crate::report::{Context, Report};
 use crate::text::{self, FileId, Place};
 use crate::view::Subject;
@@ -54,10 +54,12 @@ impl Analysis {
         }
     }
 
-    /// False for a log with no ranks, failures or stacks, on which the server says nothing.
+    /// False where nothing shows that the log is a job's. The server then says nothing unasked.
     pub(in crate::lsp) fn is_of_interest(&self) -> bool {
-        let mut launches = self.job.launches.iter();
-        !self.job.groups.is_empty() || launches.any(|launch| !launch.ranks.is_empty())
+        let job = &self.job;
+        !(job.failures.iter()).all(is_logged_error)
+            || !job.stacks.is_empty()
+            || job.launches.iter().any(|launch| !launch.ranks.is_empty())
     }
 
     /// What a line shows: frames, then positions, stacks and failures. A torn line can show several.
@@ -106,4 +108,14 @@ impl Analysis {
             }
         }
     }
+}
+
+/// Every service logs lines like `12:01 ERROR no such user`, so one is no sign of a job.
+fn is_logged_error(failure: &Failure) -> bool {
+    let (Some(message), model::Origin::Guess) = (failure.messages.first(), failure.origin) else {
+        return false;
+    };
+    let is_stamped = failure.time.is_some() || message.text.starts_with(char::is_numeric);
+    let stands_alone = failure.messages.iter().all(|it| it.form == message.form);
+    is_stamped && stands_alone && message.text.contains("ERROR")
 }
