@@ -28,6 +28,8 @@ mod report;
 
 mod view;
 
+mod compare;
+
 mod cli;
 mod lsp;
 

@@ -1,10 +1,13 @@
 //! The command line.
 
+mod ci;
 mod doctor;
 mod formats;
 mod generate;
 mod issues;
+mod jobs;
 mod json;
+mod lookup;
 mod show;
 mod terminal;
 mod triage;
@@ -21,14 +24,18 @@ use crate::settings::{Home, Problem, Settings, Trust, workspace_of};
 
 /// The exit status of a command that could not do all of its work.
 const TROUBLE: u8 = 2;
+/// That of a `--check` that finds a failure.
+const HAS_FAILURE: u8 = 1;
 
 const AFTER_HELP: &str = "\
 Examples:
   ranklens triage slurm-1234.out
+  ranklens triage --good slurm-1200.out slurm-1234.out
+  ranklens jobs logs/
   ranklens show --rank 3 slurm-1234.out
   mpirun --tag-output ./solver 2>&1 | ranklens triage -
 
-Exit status: 0 when the command worked, 2 when it could not, and 1 when `triage --check` finds a failure.
+Exit status: 0 when the command worked, 2 when it could not, and 1 when `--check` finds a failure.
 
 RANKLENS_HOME moves your settings and the store of known issues to one folder.";
 
@@ -45,6 +52,8 @@ struct Arguments {
 enum Command {
     /// Print the first cause, then each distinct failure with its ranks, source and known issues
     Triage(triage::Arguments),
+    /// Tell which of many jobs failed, for how many reasons, and on which hosts
+    Jobs(jobs::Arguments),
     /// Print a log rank by rank, with torn lines mended
     Show(show::Arguments),
     /// Keep the store of known issues
@@ -66,6 +75,23 @@ enum Command {
     Generate(generate::Command),
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// Annotations for GitHub Actions, and the step's summary
+    Github,
+    /// A JUnit report, in which each job is a test
+    Junit,
+}
+
+impl Format {
+    /// `--json` is short for `--format json`.
+    fn or_json(self, is_json: bool) -> Self {
+        if is_json { Self::Json } else { self }
+    }
+}
+
 /// Runs the command that the arguments name.
 pub fn run() -> ExitCode {
     match dispatch(Arguments::parse().command) {
@@ -81,6 +107,7 @@ pub fn run() -> ExitCode {
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Triage(arguments) => triage::run(&arguments),
+        Command::Jobs(arguments) => jobs::run(&arguments),
         Command::Show(arguments) => show::run(arguments),
         Command::Issues(command) => {
             issues::run(command, &Surroundings::here()?.context(&[]).issues)?;

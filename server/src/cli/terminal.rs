@@ -106,14 +106,20 @@ impl Progress {
         let (done, Some(total)) = reading.progress() else {
             return;
         };
+        self.advance(done, total, "{decimal_bytes} of {decimal_total_bytes}");
+    }
+
+    pub(super) fn show_jobs(&mut self, done: u64, total: u64) {
+        self.advance(done, total, "{human_pos} of {human_len} jobs");
+    }
+
+    fn advance(&mut self, done: u64, total: u64, amount: &str) {
         if self
             .appears
             .take_if(|appears| *appears <= Instant::now())
             .is_some()
         {
-            let style = ProgressStyle::with_template(
-                "Reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}",
-            );
+            let style = ProgressStyle::with_template(&format!("Reading {{wide_bar}} {amount}"));
             let bar = ProgressBar::new(total).with_finish(ProgressFinish::AndClear);
             self.bar = style.ok().map(|style| bar.with_style(style));
         }

@@ -1,5 +1,7 @@
 //! `ranklens triage`.
 
+mod reading;
+
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,14 +9,16 @@ use std::sync::Arc;
 
 use clap::ValueHint;
 
-use super::terminal::{self, Colour, Output, Progress};
-use super::{Surroundings, complain_of, json};
+use super::ci::{self, Findings};
+use super::lookup::Lookup;
+use super::terminal::{self, Colour, Output};
+use super::{Format, HAS_FAILURE, complain_of, json};
+use crate::compare::differences_view;
 use crate::model::Outcome;
-use crate::report::{Context, Reading, Report};
-use crate::view::{self, Extent};
-use crate::writer::Discard;
-
-const HAS_FAILURE: u8 = 1;
+use crate::report::Report;
+use crate::view::{self, Extent, View};
+pub(super) use reading::Besides;
+use reading::Request;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -24,6 +28,9 @@ pub(super) struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// What to print
+    #[arg(long, default_value = "text", conflicts_with_all = ["json", "markdown"])]
+    format: Format,
     /// Print a draft of a bug report
     #[arg(long, conflicts_with_all = ["json", "all"])]
     markdown: bool,
@@ -39,34 +46,24 @@ pub(super) struct Arguments {
     /// The job's exit status, where you know it
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     exit_status: Option<i64>,
-    /// Look for source here, and not in the current folder; repeatable
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    source_root: Vec<PathBuf>,
-    /// Look for the job's programs and libraries here first; repeatable
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    binary_dir: Vec<PathBuf>,
-    /// Look for separate debug files here; repeatable
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    debug_dir: Vec<PathBuf>,
-    /// Leave out the built-in known issues
-    #[arg(long)]
-    no_catalogue: bool,
+    /// A run that worked, to tell what differs from it; repeatable
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath, conflicts_with = "markdown")]
+    good: Vec<PathBuf>,
+    #[command(flatten)]
+    lookup: Lookup,
     #[command(flatten)]
     colour: Colour,
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
-    let context = Arc::new(arguments.context()?);
-    let mut reading = Reading::new(&arguments.paths, context.formats.clone());
-    if let Some(status) = arguments.exit_status {
-        reading.set_exit_status(status);
-    }
-    let mut progress = Progress::new();
-    while reading.step(&mut Discard) {
-        progress.show(&reading);
-    }
-    let log = reading.finish(&mut Discard);
-    drop(progress);
+    let context = Arc::new(arguments.lookup.context()?);
+    let request = Request {
+        paths: &arguments.paths,
+        good: &arguments.good,
+        exit_status: arguments.exit_status,
+        formats: &context.formats,
+    };
+    let (log, besides) = request.read()?;
     let trouble = complain_of(&log);
     if let Some(status) = trouble.filter(|_| log.paths.is_empty()) {
         return Ok(status);
@@ -78,17 +75,18 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     } else {
         Extent::Brief
     };
-    Output::with(arguments.colour, |output| {
-        if arguments.json {
-            json::write(&report, extent, &mut output.bytes)
-        } else if arguments.markdown {
-            output.bytes.write_all(view::markdown(&report).as_bytes())
-        } else {
-            view::summary(&report, extent)
-                .lines
-                .iter()
-                .try_for_each(|line| output.line(line))
+    let format = arguments.format.or_json(arguments.json);
+    let text = || text(&report, &besides, extent);
+    let findings = |text: &View| Findings::of_job(&report, text, &log.complaints);
+    Output::with(arguments.colour, |output| match format {
+        _ if arguments.markdown => output.bytes.write_all(view::markdown(&report).as_bytes()),
+        Format::Text => text().lines.iter().try_for_each(|line| output.line(line)),
+        Format::Json => json::write(&report, &besides, extent, &mut output.bytes),
+        Format::Github => {
+            let text = text();
+            ci::github(&findings(&text), &text, &mut output.bytes)
         }
+        Format::Junit => ci::junit(&findings(&text()), &mut output.bytes),
     })?;
     report
         .context
@@ -109,26 +107,16 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     }))
 }
 
-impl Arguments {
-    fn context(&self) -> anyhow::Result<Context> {
-        let mut here = Surroundings::here()?;
-        let folders = |flag: &str, named: &[PathBuf]| {
-            let checked = named.iter().map(|folder| {
-                if !folder.is_dir() {
-                    terminal::complain(&format!("{flag} {}: no such folder", folder.display()));
-                }
-                here.folder.join(folder).components().collect()
-            });
-            checked.collect::<Vec<PathBuf>>()
-        };
-        let source_roots = folders("--source-root", &self.source_root);
-        here.settings
-            .binary_dirs
-            .splice(..0, folders("--binary-dir", &self.binary_dir));
-        here.settings
-            .debug_dirs
-            .splice(..0, folders("--debug-dir", &self.debug_dir));
-        here.settings.catalogue &= !self.no_catalogue;
-        Ok(here.context(&source_roots))
+/// The summary, under the tally of separate jobs and with the differences from good runs.
+fn text(report: &Report, besides: &Besides, extent: Extent) -> View {
+    let mut summary = view::summary(report, extent);
+    if let Some(comparison) = &besides.comparison {
+        summary.insert(differences_view(&report.job, comparison));
     }
+    let Some(separate) = &besides.separate else {
+        return summary;
+    };
+    let mut view = separate.view();
+    view.insert(summary);
+    view
 }

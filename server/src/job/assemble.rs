@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::case::{Case, Evidence};
 use super::identity::Identities;
@@ -28,7 +28,12 @@ const LINES_BEFORE_A_STACK: u32 = 12;
 const MOST_MESSAGES: usize = 12;
 
 /// `job` holds what is known apart from the findings: its files, notices and exit status.
-pub(super) fn assemble(formats: &Formats, mut findings: Findings, mut job: Job) -> Job {
+pub(super) fn assemble(
+    formats: &Formats,
+    mut findings: Findings,
+    usual: &FxHashSet<u64>,
+    mut job: Job,
+) -> Job {
     job.notices.extend(limits_passed(&findings));
     let Findings { stacks, events, .. } = &mut findings;
     stacks.retain(|stack| {
@@ -36,7 +41,7 @@ pub(super) fn assemble(formats: &Formats, mut findings: Findings, mut job: Job) 
         !stack.frames.is_empty() && !stack.report.is_some_and(is_harmless)
     });
     let mut identities = identify(formats, &findings);
-    let (mut cases, surveys) = find_cases(formats, &mut findings, &mut identities, &mut job);
+    let (mut cases, surveys) = find_cases(formats, &mut findings, usual, &mut identities, &mut job);
     let printed = std::mem::take(&mut findings.stacks);
 
     let evidence = Evidence {
@@ -66,6 +71,7 @@ pub(super) fn assemble(formats: &Formats, mut findings: Findings, mut job: Job) 
 fn find_cases(
     formats: &Formats,
     findings: &mut Findings,
+    usual: &FxHashSet<u64>,
     identities: &mut Identities,
     job: &mut Job,
 ) -> (Vec<Case>, Vec<Survey>) {
@@ -87,7 +93,7 @@ fn find_cases(
         job.ending.other_file = None;
     }
     let launches = identities.launches.len();
-    let mut surveys = survey::survey(noted, findings, &identities.owners, launches);
+    let mut surveys = survey::survey(noted, usual, findings, &identities.owners, launches);
     let has_failed = job.ending.exit_status.is_some_and(|status| status != 0);
     let dead = has_failed.then(|| last_launch(&surveys));
     guesses::add(

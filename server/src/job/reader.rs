@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::assemble::assemble;
 use crate::failure::{Recogniser, Session};
 use crate::format::{Field, Formats};
@@ -22,6 +24,7 @@ pub(crate) struct Reader {
     notices: Vec<String>,
     /// What is known apart from the lines.
     ending: Ending,
+    usual: FxHashSet<u64>,
 }
 
 /// Cuts bytes into windows of lines, and does what needs no knowledge of their writers.
@@ -67,12 +70,18 @@ impl Reader {
             alarms: Alarms::default(),
             notices: Vec::new(),
             ending: Ending::default(),
+            usual: FxHashSet::default(),
         }
     }
 
     /// For a caller that knows how the job exited.
     pub(crate) fn set_exit_status(&mut self, status: i64) {
         self.ending.exit_status = Some(status);
+    }
+
+    /// The masker's hashes of the lines that good runs print too, which are then no guesses.
+    pub(crate) fn set_usual_messages(&mut self, hashes: FxHashSet<u64>) {
+        self.usual = hashes;
     }
 
     /// Reads a whole text, such as an issue's.
@@ -148,6 +157,7 @@ impl Reader {
         assemble(
             &self.formats,
             self.recogniser.into_findings(&self.formats),
+            &self.usual,
             Job {
                 files: self.files,
                 notices: self.notices,

@@ -83,12 +83,17 @@ impl Backend {
         .await
     }
 
-    /// From a line of a view to the log.
+    /// From a line of a view to the log, or from a row of jobs to its summary.
     async fn in_log(
         &self,
         at: &TextDocumentPositionParams,
         page: Page,
     ) -> Result<Option<GotoDefinitionResponse>> {
+        if let Some(summary) =
+            commands::summary_of_row(self.session()?, &page, at.position.line).await?
+        {
+            return Ok(Some(vec![summary].into()));
+        }
         let Some(place) = page.view().and(page.place(at.position.line)) else {
             return Ok(None);
         };

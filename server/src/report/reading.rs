@@ -71,6 +71,10 @@ impl Reading {
         self.reader.set_exit_status(status);
     }
 
+    pub(crate) fn set_usual_messages(&mut self, hashes: FxHashSet<u64>) {
+        self.reader.set_usual_messages(hashes);
+    }
+
     /// Reads a little more. False once there is nothing left.
     pub(crate) fn step(&mut self, sink: &mut dyn Sink) -> bool {
         let Some(input) = &mut self.current else {

@@ -13,7 +13,7 @@ mod stream;
 mod vocabulary;
 mod wording;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use alarms::Alarms;
 pub(crate) use guess::{Guess, Strength};
@@ -21,7 +21,9 @@ pub(crate) use shorten::shortened;
 pub(crate) use wording::{is_hollow, ranks_named};
 
 use crate::failure::Findings;
-use crate::model::{Owner, Quote};
+use crate::mask;
+use crate::model::{Owner, Quote, WriterId};
+use crate::text::LineNumber;
 use crate::writer::Noted;
 use score::Deaths;
 use stream::Stream;
@@ -30,6 +32,8 @@ use vocabulary::VOCABULARY;
 const MOST_GUESSES: usize = 64;
 /// Timings and a script's clean-up can follow a normal end for so many lines.
 const LINES_AFTER_AN_END: u32 = 24;
+
+type UsualLines = FxHashSet<(WriterId, LineNumber)>;
 
 /// What the ordinary lines of one launch show.
 #[derive(Default)]
@@ -42,23 +46,29 @@ pub(crate) struct Survey {
     pub last_line: Option<Quote>,
 }
 
-/// By launch. `owners` go by writer.
+/// By launch. `owners` go by writer, and `usual` holds the hashes of what good runs print.
 pub(crate) fn survey(
     noted: Vec<Noted>,
+    usual: &FxHashSet<u64>,
     findings: &Findings,
     owners: &[Owner],
     launches: usize,
 ) -> Vec<Survey> {
+    let is_usual = |line: &&Noted| {
+        !usual.is_empty() && usual.contains(&mask::hash(&[line.before(), line.says()].concat()))
+    };
+    let usual = noted.iter().filter(is_usual).map(|it| (it.writer, it.line));
+    let usual: UsualLines = usual.collect();
     let mut streams: Vec<Vec<Stream>> = (0..launches).map(|_| Vec::new()).collect();
     for stream in stream::streams(noted, findings, owners) {
         streams[stream.launch].push(stream);
     }
     let deaths = Deaths::new(findings, owners);
-    let of_launch = |streams: Vec<Stream>| of_launch(&streams, &deaths);
+    let of_launch = |streams: Vec<Stream>| of_launch(&streams, &deaths, &usual);
     streams.into_iter().map(of_launch).collect()
 }
 
-fn of_launch(streams: &[Stream], deaths: &Deaths) -> Survey {
+fn of_launch(streams: &[Stream], deaths: &Deaths, usual: &UsualLines) -> Survey {
     let normal_end = normal_end(streams);
     let mut survey = Survey {
         last_line: (streams.iter().filter_map(Stream::last_line)).max_by_key(|it| it.place),
@@ -67,12 +77,16 @@ fn of_launch(streams: &[Stream], deaths: &Deaths) -> Survey {
     let busiest = streams.iter().max_by_key(|stream| stream.work_after(0));
     let mut known: FxHashMap<u64, usize> = FxHashMap::default();
     for stream in streams {
-        let blocks = score::scored_blocks(
+        let mut blocks = score::scored_blocks(
             stream,
             busiest.unwrap_or(stream),
             deaths,
             normal_end.as_ref(),
         );
+        blocks.retain(|scored| {
+            let line = &stream.lines[scored.block.telling];
+            line.wording.nans > 0 || !usual.contains(&(line.writer, line.number))
+        });
         for scored in blocks.into_iter().chain(divergence::lasting_nan(stream)) {
             survey.shows_failure |= scored.shows_failure;
             if scored.sureness >= VOCABULARY.thresholds.weak {

@@ -17,4 +17,6 @@ pub(crate) use headline::{Headline, explanation, first_cause_label};
 pub(crate) use markdown::{code, markdown, most_ticks};
 pub(crate) use model::{Line, Section, Style, Subject, View};
 pub(crate) use summary::{Extent, summary};
-pub(crate) use words::{cut, file_name, is_guess, is_unsafe, name_of, printable, process_of, who};
+pub(crate) use words::{
+    cut, file_name, is_guess, is_unsafe, name_of, printable, process_of, who, wrap,
+};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::printable;
 use crate::job::Job;
@@ -46,6 +47,8 @@ pub(crate) enum Subject {
         group: usize,
         index: usize,
     },
+    /// Another job, by its files.
+    Job(Arc<[PathBuf]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,19 +82,41 @@ impl View {
             .collect()
     }
 
-    pub(super) fn push(&mut self, line: Line) {
+    pub(crate) fn push(&mut self, line: Line) {
         self.lines.push(line);
     }
 
+    /// Adds another view, set apart, before the first section.
+    pub(crate) fn insert(&mut self, other: View) {
+        let at = self
+            .sections
+            .first()
+            .map_or(self.lines.len(), |it| it.first);
+        let (lines, sections) = (self.lines.split_off(at), std::mem::take(&mut self.sections));
+        for (lines, sections, start) in [(other.lines, other.sections, 0), (lines, sections, at)] {
+            if !lines.is_empty() {
+                self.gap();
+            }
+            let moved = |line: usize| line - start + self.lines.len();
+            let sections = sections.into_iter().map(|it| Section {
+                first: moved(it.first),
+                last: moved(it.last),
+                ..it
+            });
+            self.sections.extend(sections);
+            self.lines.extend(lines);
+        }
+    }
+
     /// Sets the next line apart.
-    pub(super) fn gap(&mut self) {
+    pub(crate) fn gap(&mut self) {
         if self.lines.last().is_some_and(|line| !line.text.is_empty()) {
             self.push(Line::default());
         }
     }
 
     /// Adds a heading, and returns what [`Self::end`] takes.
-    pub(super) fn begin(&mut self, depth: usize, heading: Line) -> usize {
+    pub(crate) fn begin(&mut self, depth: usize, heading: Line) -> usize {
         self.sections.push(Section {
             title: heading.text.trim_matches([' ', '=']).to_owned(),
             first: self.lines.len(),
@@ -103,7 +128,7 @@ impl View {
     }
 
     /// Ends a section. Its lines that stand for nothing of their own take after its heading.
-    pub(super) fn end(&mut self, section: usize) {
+    pub(crate) fn end(&mut self, section: usize) {
         let section = &mut self.sections[section];
         section.last = self.lines.len() - 1;
         if let [heading, body @ ..] = &mut self.lines[section.first..] {
@@ -116,19 +141,19 @@ impl View {
 }
 
 impl Line {
-    pub(super) fn indented(columns: usize) -> Self {
+    pub(crate) fn indented(columns: usize) -> Self {
         Self {
             text: " ".repeat(columns),
             ..Self::default()
         }
     }
 
-    pub(super) fn plain(mut self, text: impl AsRef<str>) -> Self {
+    pub(crate) fn plain(mut self, text: impl AsRef<str>) -> Self {
         self.text += &printable(text.as_ref());
         self
     }
 
-    pub(super) fn styled(self, style: Style, text: impl AsRef<str>) -> Self {
+    pub(crate) fn styled(self, style: Style, text: impl AsRef<str>) -> Self {
         let start = self.text.len();
         let mut line = self.plain(text);
         if line.text.len() > start {
@@ -138,19 +163,19 @@ impl Line {
     }
 
     /// Adds one more fact to a heading, unless it is empty.
-    pub(super) fn fact(self, style: Style, text: impl AsRef<str>) -> Self {
+    pub(crate) fn fact(self, style: Style, text: impl AsRef<str>) -> Self {
         match text.as_ref() {
             "" => self,
             text => self.styled(Style::Quiet, " · ").styled(style, text),
         }
     }
 
-    pub(super) fn at(mut self, place: Place) -> Self {
+    pub(crate) fn at(mut self, place: Place) -> Self {
         self.place = Some(place);
         self
     }
 
-    pub(super) fn about(mut self, subject: Subject) -> Self {
+    pub(crate) fn about(mut self, subject: Subject) -> Self {
         self.subject = Some(subject);
         self
     }
@@ -165,7 +190,7 @@ impl Subject {
             Self::Position(position) => {
                 Self::Failure(job.positions.get(position)?.failure).group(job)
             }
-            Self::Source { .. } => None,
+            Self::Source { .. } | Self::Job(_) => None,
         }
     }
 }

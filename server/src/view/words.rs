@@ -36,7 +36,7 @@ pub(crate) fn cut(text: &str, length: usize) -> Cow<'_, str> {
 }
 
 /// Breaks a sentence at spaces. A longer word stays whole, and so does a command in backticks.
-pub(super) fn wrap(text: &str, width: usize) -> Vec<String> {
+pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
     // A quote from a log can hold a lone backtick, as in `n > 0'.
     let has_commands = text.matches('`').count().is_multiple_of(2);
     let mut in_command = false;

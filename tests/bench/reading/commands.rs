@@ -242,7 +242,7 @@ fn wc(bench: &Bench, log: &Path, truth: &Truth) -> Option<Run> {
     Some(run)
 }
 
-fn rg(bench: &Bench, log: &Path) -> Option<Run> {
+pub(crate) fn rg(bench: &Bench, log: &Path) -> Option<Run> {
     let markers = bench.logs.path().join("markers.txt");
     std::fs::write(&markers, MARKERS.join("\n")).unwrap();
     let run = median(
@@ -268,7 +268,7 @@ fn lnav(bench: &Bench, log: &Path) -> Option<Run> {
     Some(run)
 }
 
-fn peers<const N: usize>(runs: [(&str, Option<Run>); N]) -> String {
+pub(crate) fn peers<const N: usize>(runs: [(&str, Option<Run>); N]) -> String {
     let figures = runs.map(|(name, run)| match run {
         Some(run) => format!("{name} {}", time_in_words(run.time)),
         None => format!("{name} not installed"),

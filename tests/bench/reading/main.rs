@@ -10,6 +10,7 @@
 mod bad_input;
 mod client;
 mod commands;
+mod comparing;
 mod generator;
 mod measure;
 mod server;
@@ -50,6 +51,8 @@ enum Row {
     Crash,
     Show,
     Bad,
+    Jobs,
+    Good,
     Open,
     Requests,
     Append,
@@ -73,6 +76,7 @@ fn main() {
     println!("| Work | ranklens | Peers | Target | Met |\n|---|---|---|---|---|");
     // The commands come first: a child's peak memory is never less than its parent's.
     commands::run(&bench);
+    comparing::run(&bench);
     server::run(&bench);
 }
 

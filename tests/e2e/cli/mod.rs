@@ -1,6 +1,7 @@
 //! The command line: `triage`, `show`, `doctor` and `generate`, with their settings.
 
 mod bad_input;
+mod compare;
 mod json;
 mod packaging;
 mod settings;

@@ -2,6 +2,7 @@
 
 mod big_logs;
 mod client;
+mod compare;
 mod edits;
 mod growing;
 mod known_issues;

@@ -1,5 +1,6 @@
-//! `triage --json`. Programs depend on every name here: add to them, and change none.
+//! `--json`. Programs depend on every name here: add to them, and change none.
 
+mod compared;
 mod listed;
 mod records;
 
@@ -7,6 +8,8 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 
+use super::triage::Besides;
+use crate::compare::Jobs;
 use crate::model::Outcome;
 use crate::report::Report;
 use crate::view::{Extent, Headline, is_unsafe};
@@ -16,15 +19,28 @@ use records::Records;
 const SCHEMA: u32 = 1;
 
 /// Writes one record at a time, so that a million of them need no more memory than one.
-pub(super) fn write(report: &Report, extent: Extent, output: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(
+    report: &Report,
+    besides: &Besides,
+    extent: Extent,
+    output: &mut impl Write,
+) -> io::Result<()> {
     let listed = match extent {
         Extent::All => Listed::all(&report.job),
         Extent::Brief | Extent::BugReport => Listed::bounded(report),
     };
-    let document = Document(Records {
+    let records = Records {
         report,
         listed: &listed,
-    });
+    };
+    write_document(&Document(records, besides), output)
+}
+
+pub(super) fn write_jobs(jobs: &Jobs, output: &mut impl Write) -> io::Result<()> {
+    write_document(&compared::jobs(jobs), output)
+}
+
+fn write_document(document: &impl Serialize, output: &mut impl Write) -> io::Result<()> {
     document.serialize(&mut serde_json::Serializer::with_formatter(
         &mut *output,
         Inert,
@@ -32,12 +48,12 @@ pub(super) fn write(report: &Report, extent: Extent, output: &mut impl Write) ->
     writeln!(output)
 }
 
-struct Document<'a>(Records<'a>);
+struct Document<'a>(Records<'a>, &'a Besides);
 
 impl Serialize for Document<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         use serde::ser::SerializeMap;
-        let records = &self.0;
+        let Self(records, besides) = self;
         let (job, listed) = (&records.report.job, records.listed);
         let cause = job.first_cause.as_ref();
         let mut map = serializer.serialize_map(None)?;
@@ -69,6 +85,13 @@ impl Serialize for Document<'_> {
         map.serialize_entry("launches", &records.launches())?;
         map.serialize_entry("advice", &job.advice)?;
         map.serialize_entry("notices", &job.notices)?;
+        if let Some(separate) = &besides.separate {
+            map.serialize_entry("separate_jobs", &separate.count)?;
+        }
+        if let Some(comparison) = &besides.comparison {
+            map.serialize_entry("differences", &compared::differences(job, comparison))?;
+            map.serialize_entry("difference_cautions", &comparison.cautions)?;
+        }
         map.end()
     }
 }

@@ -352,7 +352,7 @@ impl Found {
     }
 }
 
-fn issue(issue: &Match) -> Value {
+pub(super) fn issue(issue: &Match) -> Value {
     let note = || {
         url::Url::from_file_path(issue.note.as_ref()?)
             .ok()

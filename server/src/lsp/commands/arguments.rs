@@ -23,13 +23,16 @@ pub(in crate::lsp) enum Name {
     Ranks,
     OtherRanks,
     Stack,
+    Compare,
+    Marks,
+    Jobs,
     SaveIssue,
     DraftReport,
     SyncIssues,
     SearchIssues,
 }
 
-pub(in crate::lsp) const NAMES: [(Name, &str); 15] = [
+pub(in crate::lsp) const NAMES: [(Name, &str); 18] = [
     (Name::Summary, "ranklens.summary"),
     (Name::ByRank, "ranklens.byRank"),
     (Name::ShowInLog, "ranklens.showInLog"),
@@ -41,6 +44,9 @@ pub(in crate::lsp) const NAMES: [(Name, &str); 15] = [
     (Name::Ranks, "ranklens.ranks"),
     (Name::OtherRanks, "ranklens.otherRanks"),
     (Name::Stack, "ranklens.stack"),
+    (Name::Compare, "ranklens.compare"),
+    (Name::Marks, "ranklens.marks"),
+    (Name::Jobs, "ranklens.jobs"),
     (Name::SaveIssue, "ranklens.saveIssue"),
     (Name::DraftReport, "ranklens.draftReport"),
     (Name::SyncIssues, "ranklens.syncIssues"),
@@ -67,12 +73,20 @@ pub(super) struct Arguments(pub Vec<Value>);
 impl Arguments {
     /// The first argument: one or more URIs or paths.
     pub(super) fn documents(&self) -> Result<Vec<Url>> {
-        let names = match self.0.first() {
+        self.documents_at(0, "the first argument must be a log's URI or path")
+    }
+
+    pub(super) fn good_runs(&self) -> Result<Vec<Url>> {
+        self.documents_at(1, "argument 2 must be a good run's URI or path")
+    }
+
+    fn documents_at(&self, index: usize, problem: &'static str) -> Result<Vec<Url>> {
+        let names = match self.0.get(index) {
             Some(Value::Array(names)) => &names[..],
             other => other.map(std::slice::from_ref).unwrap_or_default(),
         };
         let uris: Option<Vec<Url>> = names.iter().map(|name| uri_of(name.as_str()?)).collect();
-        let missing = || Error::invalid_params("the first argument must be a log's URI or path");
+        let missing = || Error::invalid_params(problem);
         uris.filter(|uris| !uris.is_empty()).ok_or_else(missing)
     }
 

@@ -1,6 +1,7 @@
 //! `workspace/executeCommand`.
 
 mod arguments;
+mod compare;
 mod known;
 mod search;
 
@@ -12,6 +13,7 @@ use tower_lsp::jsonrpc::{Error, Result};
 
 use arguments::Arguments;
 pub(super) use arguments::{NAMES, Name};
+pub(super) use compare::summary_of_row;
 
 use super::documents::Key;
 use super::features::navigation::{self, Direction};
@@ -24,6 +26,7 @@ use super::progress::Task;
 use super::session::{LogName, Session};
 use super::views::{self, Recipe};
 use super::workers::{Lane, failed};
+use crate::compare::MarkedLog;
 use crate::text::Place;
 use crate::view::{self, Subject};
 
@@ -54,6 +57,14 @@ pub(super) async fn execute(
         let (shared, task) = (session.clone(), running.task.clone());
         let sync = move || Ok(json!({"message": known::sync(&shared, trackers, &task)?}));
         outcome = session.workers.run(Lane::Long, sync).await?;
+    } else if name == Name::Jobs {
+        let named = session.log_named(&arguments.documents()?);
+        running = start(format!("Reading {}", named[0].name()));
+        let (shared, task) = (session.clone(), running.task.clone());
+        let write = move || compare::jobs(&shared, &named, &task);
+        let written = session.workers.run(Lane::Long, write).await?;
+        let shown = written.inspect(|uri| session.editor.show(uri.clone(), None));
+        outcome = shown.map(|uri| json!({"uri": uri}));
     } else {
         let uris = arguments.documents()?;
         let log = session.log_named(&uris);
@@ -89,7 +100,7 @@ async fn call_on(
     }
     let page = match name {
         Name::Summary | Name::ByRank | Name::DraftReport => None,
-        Name::FirstCause | Name::Status | Name::Ranks => None,
+        Name::FirstCause | Name::Status | Name::Ranks | Name::Compare => None,
         _ => session.page(uri).await?,
     };
     let analysis = match &page {
@@ -109,6 +120,12 @@ async fn call_on(
 
 impl Call {
     async fn run_on_worker(self, name: Name) -> Result<Value> {
+        if let (Name::ShowInLog, Some(page)) = (name, &self.page)
+            && let Some(summary) =
+                summary_of_row(&self.session, page, self.position()?.line).await?
+        {
+            return Ok(self.show(Some(summary)));
+        }
         let lane = match name {
             Name::NextFailure | Name::PreviousFailure | Name::OtherRanks => Lane::Quick,
             Name::Status | Name::Ranks => Lane::Quick,
@@ -158,6 +175,18 @@ impl Call {
                 let report = session.report(&self.analysis);
                 json!(navigation::walk(&report, &self.subjects()?, log))
             }
+            Name::Compare => {
+                let view = self.beside_good_runs()?.view(job);
+                self.show_view(Recipe::Once("differences", Arc::new(view)))?
+            }
+            Name::Marks => match self.page.as_ref().filter(|page| page.view().is_none()) {
+                Some(page) => json!(compare::marks(
+                    page,
+                    &self.beside_good_runs()?,
+                    session.editor.fold_limit
+                )),
+                None => Value::Null,
+            },
             Name::SaveIssue => {
                 let at_cursor = self.subjects()?.iter().find_map(|it| it.group(job));
                 let group = at_cursor.or((!job.groups.is_empty()).then_some(0));
@@ -169,8 +198,15 @@ impl Call {
                 let draft = session.views.draft(&self.log, text);
                 self.show_file(draft.map_err(|it| failed(format!("cannot write a draft: {it}")))?)
             }
-            Name::SyncIssues | Name::SearchIssues => return Err(Error::invalid_request()),
+            Name::SyncIssues | Name::SearchIssues | Name::Jobs => {
+                return Err(Error::invalid_request());
+            }
         })
+    }
+
+    fn beside_good_runs(&self) -> Result<MarkedLog> {
+        let good = self.session.log_named(&self.arguments.good_runs()?);
+        compare::beside_good_runs(&self.analysis, &good, &self.task)
     }
 
     fn page(&self) -> Result<&Page> {

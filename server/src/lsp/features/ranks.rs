@@ -126,7 +126,11 @@ pub(in crate::lsp) fn others(page: &Page, ranks: &RankSet, limit: usize) -> Othe
         let lines = first.saturating_sub(1) as usize..*last as usize;
         kept.get_mut(lines).unwrap_or_default().fill(true);
     }
+    fold_away(&kept, limit, "of others")
+}
 
+/// Folds for the longest runs of lines that are not kept. `what` ends the label of each.
+pub(in crate::lsp) fn fold_away(kept: &[bool], limit: usize, what: &str) -> OtherRanks {
     let (mut runs, mut next) = (Vec::new(), 0);
     for run in kept.chunk_by(|a, b| a == b) {
         let first = next;
@@ -138,7 +142,7 @@ pub(in crate::lsp) fn others(page: &Page, ranks: &RankSet, limit: usize) -> Othe
     runs.truncate(limit);
     runs.sort_unstable();
     let fold = |(first, last): (u32, u32)| {
-        let label = counted(u64::from(last - first) + 1, "line") + " of others";
+        let label = counted(u64::from(last - first) + 1, "line") + " " + what;
         folds::range(first, last, label)
     };
     OtherRanks {

@@ -54,6 +54,16 @@ impl Analysis {
         }
     }
 
+    /// For a view that shows no single log.
+    pub(in crate::lsp) fn of_no_log(context: Arc<Context>) -> Self {
+        Self::new(
+            Job::default(),
+            context,
+            Origin::Disk(Vec::new()),
+            Writers::default(),
+        )
+    }
+
     /// False where nothing shows that the log is a job's. The server then says nothing unasked.
     pub(in crate::lsp) fn is_of_interest(&self) -> bool {
         let job = &self.job;

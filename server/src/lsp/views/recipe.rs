@@ -17,8 +17,13 @@ const LONGEST_SET_IN_A_NAME: usize = 40;
 #[derive(Clone)]
 pub(in crate::lsp) enum Recipe {
     Summary,
-    ByRank { ranks: Option<RankSet>, merge: bool },
+    ByRank {
+        ranks: Option<RankSet>,
+        merge: bool,
+    },
     Excerpt(Place),
+    /// A view that is already made and does not follow its logs, and the name of its kind.
+    Once(&'static str, Arc<View>),
 }
 
 /// One text of a view, with everything that its lines refer to.
@@ -39,6 +44,7 @@ impl Recipe {
                 let ranks = ranks.as_ref().map_or("by-rank".to_owned(), ranks_in_a_name);
                 ranks + if *merge { ".merged" } else { "" }
             }
+            Self::Once(kind, _) => (*kind).to_owned(),
             Self::Excerpt(Place { file, line }) => match file.0 {
                 0 => format!("line-{line}"),
                 file => format!("file-{}.line-{line}", file + 1),
@@ -68,6 +74,7 @@ impl Recipe {
                 let (formats, selection) = (&analysis.context.formats, Selection { ranks, merge });
                 (view::by_rank(job, formats, &selection, &mut open)?, 0)
             }
+            Self::Once(_, view) => (View::clone(view), 0),
             Self::Excerpt(place) => view::excerpt(job, *place, &mut open)?,
         };
         let rendition = Rendition {

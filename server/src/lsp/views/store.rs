@@ -94,7 +94,7 @@ impl Views {
                 _ => &entry.latest,
             };
             let kind = match entry.recipe {
-                Recipe::Summary => Kind::Summary,
+                Recipe::Summary | Recipe::Once(..) => Kind::Summary,
                 Recipe::ByRank { .. } => Kind::ByRank,
                 Recipe::Excerpt(_) => Kind::Excerpt,
             };
@@ -169,7 +169,7 @@ impl Views {
     pub(super) fn take_due(&self) -> Vec<Followed> {
         let (mut entries, now) = (locked(&self.entries), Instant::now());
         let due = entries.iter_mut().filter_map(|(path, entry)| {
-            let follows = !matches!(entry.recipe, Recipe::Excerpt(_));
+            let follows = !matches!(entry.recipe, Recipe::Excerpt(_) | Recipe::Once(..));
             entry.due.take_if(|due| follows && *due <= now)?;
             Some(Followed {
                 path: path.clone(),

@@ -1,0 +1,45 @@
+//! Reads jobs side by side.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use super::names::JobFiles;
+use super::placement::Placement;
+use crate::format::Formats;
+use crate::report::{Log, Reading};
+
+/// A login node is shared.
+const MOST_THREADS: usize = 4;
+
+/// Hands each job to `take` with its index, in any order, until that breaks off.
+pub(super) fn read_each(
+    jobs: &[JobFiles],
+    formats: &Arc<Formats>,
+    mut take: impl FnMut(usize, Log, Placement) -> ControlFlow<()>,
+) {
+    let next = AtomicUsize::new(0);
+    let read_next = || {
+        let index = next.fetch_add(1, Relaxed);
+        let mut reading = Reading::new(&jobs.get(index)?.paths, formats.clone());
+        let mut placement = Placement::default();
+        while reading.step(&mut placement) {}
+        let log = reading.finish(&mut placement);
+        placement.settle(&log.job);
+        Some((index, log, placement))
+    };
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        let (send, results) = mpsc::sync_channel(MOST_THREADS);
+        for _ in 0..threads.min(MOST_THREADS).min(jobs.len()) {
+            let send = send.clone();
+            let work = move || while read_next().is_some_and(|it| send.send(it).is_ok()) {};
+            thread::Builder::new().spawn_scoped(scope, work).ok();
+        }
+        drop(send);
+        // Where no thread can be had, this one is left with all the work.
+        let mut results = results.into_iter().chain(std::iter::from_fn(read_next));
+        _ = results.try_for_each(|(index, log, placement)| take(index, log, placement));
+    });
+}

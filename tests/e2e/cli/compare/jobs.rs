@@ -1,0 +1,130 @@
+use serde_json::json;
+
+use super::{ASSERTION, array, column, json_of};
+use crate::cli::text;
+use crate::sandbox::{Sandbox, assert_has};
+
+#[test]
+fn each_reason_is_listed_once_with_its_jobs_and_its_fix() {
+    let sandbox = array(|index| index / 5);
+    let report = json_of(&sandbox, &["jobs", "--json", "logs"]);
+    assert_eq!(
+        column(&report["causes"], "jobs"),
+        json!([[0, 4, 9, 10, 11, 31], [2, 17, 23]])
+    );
+    assert_eq!(column(&report["causes"], "count"), json!([6, 3]));
+    assert_eq!(report["jobs"][2]["key"], report["causes"][1]["key"]);
+    assert_eq!(
+        report["jobs"][1],
+        json!({
+            "paths": ["logs/slurm-7_1.out", "logs/slurm-7_1.err"],
+            "outcome": "finished", "reason": null, "key": null,
+        })
+    );
+    assert_eq!(report["suspect_hosts"], json!([]));
+
+    let table = sandbox.stdout(&["jobs", "logs"]);
+    assert!(
+        table.starts_with("40 jobs: 9 failed, 1 unknown, 30 finished"),
+        "{table}"
+    );
+    for part in [
+        "logs/slurm-7_[0,4,9-11,31].out\n   Array 7: --array=0,4,9-11,31\n",
+        "No module named 'h5py' · 3 jobs",
+        "Fix: ",
+        "no normal end · 1 job\n   logs/slurm-7_39.out",
+        "--array=0,2,4,9-11,17,23,31\n",
+    ] {
+        assert_has(&table, part);
+    }
+    assert_has(
+        &sandbox.stdout(&["jobs", "--all", "logs"]),
+        "finished  logs/slurm-7_38.out",
+    );
+}
+
+#[test]
+fn a_host_on_which_failures_gather_is_named() {
+    let sandbox = array(|index| match index {
+        0 | 4 | 9..=11 | 31 => 17,
+        _ => index % 7,
+    });
+    let report = json_of(&sandbox, &["jobs", "--json", "logs"]);
+    assert_eq!(
+        report["suspect_hosts"],
+        json!([{"host": "n17", "failed": 6, "jobs": 6}])
+    );
+    assert_has(&sandbox.stdout(&["jobs", "logs"]), "--exclude=n17\n");
+}
+
+#[test]
+fn checks_set_the_exit_status() {
+    let sandbox = array(|_| 1);
+    let status = |flag, log| {
+        sandbox
+            .run(&["jobs", flag, "logs/slurm-7_1.out", log])
+            .status
+            .code()
+    };
+    assert_eq!(status("--check", "logs/slurm-7_0.err"), Some(1));
+    assert_eq!(status("--check", "logs/slurm-7_39.out"), Some(0));
+    assert_eq!(status("--check-finished", "logs/slurm-7_39.out"), Some(1));
+    assert_eq!(status("--check-finished", "logs/slurm-7_3.out"), Some(0));
+}
+
+#[test]
+fn an_unreadable_file_is_named_and_the_rest_are_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/run_007.log", ASSERTION);
+    sandbox.write("logs/run_008.log", ASSERTION);
+    sandbox.write("logs/run_009.log.zip", b"PK\x03\x04");
+    sandbox.write("logs/submit", "#!/bin/bash\n#SBATCH -n 4\nsrun ./app\n");
+    let output = sandbox.run(&["jobs", "logs", "gone.log"]);
+    assert_eq!(output.status.code(), Some(2));
+    assert_has(text(&output.stderr), "cannot read gone.log");
+    assert_has(text(&output.stderr), "cannot read logs/run_009.log.zip");
+    for part in [
+        "2 jobs: 2 failed",
+        "logs/run_[007-008].log",
+        "Not logs of jobs\n   logs/submit",
+    ] {
+        assert_has(text(&output.stdout), part);
+    }
+}
+
+#[test]
+fn triage_loses_no_failure_of_an_array_and_points_to_jobs() {
+    let sandbox = array(|_| 1);
+    let report = sandbox.triage(&["logs"]);
+    let paths = [0, 2, 4, 9, 10, 11, 17, 23, 31].map(|it| format!("logs/slurm-7_{it}.err"));
+    assert_eq!(column(&report["failures"], "path"), json!(paths));
+    assert_eq!(column(&report["stacks"], "failure"), json!([1, 6, 7]));
+    assert_eq!(report["separate_jobs"], 40);
+    let summary = sandbox.stdout(&["triage", "logs"]);
+    assert!(
+        summary.starts_with("These look like separate jobs. 40 jobs: 9 failed"),
+        "{summary}"
+    );
+    assert_has(&summary, "`ranklens jobs`");
+}
+
+#[test]
+fn logs_in_which_one_rank_dies_twice_are_separate_jobs() {
+    let sandbox = Sandbox::new();
+    let killed = |signal| {
+        format!(
+            "mpirun noticed that process rank 1 with PID 0 on node n1 exited on signal {signal}.\n"
+        )
+    };
+    sandbox.write("logs/a.log", killed("4 (Illegal instruction)"));
+    sandbox.write("logs/b.log", killed("9 (Killed)"));
+    let report = sandbox.triage(&["logs"]);
+    assert_eq!(
+        column(&report["failures"], "signal"),
+        json!(["SIGILL", "SIGKILL"])
+    );
+
+    sandbox.write("logs/a.log", ASSERTION);
+    sandbox.write("logs/b.log", killed("6 (Aborted)"));
+    assert_eq!(sandbox.triage(&["logs"]).get("separate_jobs"), None);
+}
