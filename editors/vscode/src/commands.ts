@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { foldAway, unfoldAll } from "./folds";
-import type { OtherRanks, Ranks } from "./protocol";
+import { MarkedLines } from "./marks";
+import type { Marks, OtherRanks, Ranks } from "./protocol";
 import type { Server } from "./server";
 import { inert } from "./text";
 
@@ -37,7 +38,23 @@ export function registerCommands(server: Server): vscode.Disposable[] {
     return picked.map((item) => item.set).join(",");
   };
 
+  const marked = new MarkedLines();
+  const compare = async (log: Log, good: string[]) => {
+    const editor = vscode.window.activeTextEditor;
+    if (editor?.document.uri.toString() === log) {
+      // A view, or a log that is too big to reach the server, takes no marks.
+      const marks = await run<Marks | null>("marks", log, good);
+      if (marks && editor === vscode.window.activeTextEditor) {
+        marked.set(editor.document, marks.marks);
+        await foldAway(editor, marks, "The view has every marked line.");
+        await vscode.commands.executeCommand("workbench.action.focusSecondEditorGroup");
+      }
+    }
+    return run("compare", log, good);
+  };
+
   return [
+    vscode.Disposable.from(marked),
     ...onLog.map((name) => forward(name, () => [])),
     ...atCursor.map((name) => forward(name, () => [cursor()])),
     register("syncIssues", (...trackers) => run("syncIssues", ...trackers)),
@@ -50,9 +67,22 @@ export function registerCommands(server: Server): vscode.Disposable[] {
       const editor = activeEditor();
       const log = editor.document.uri.toString();
       const set = await pickRanks(log, "Ranks to keep in sight");
-      await foldAway(editor, await run<OtherRanks>("otherRanks", log, set));
+      await foldAway(editor, await run<OtherRanks>("otherRanks", log, set), 'Try "Show Chosen Ranks".');
     }),
-    register("unfoldRanks", () => unfoldAll(activeEditor())),
+    register("unfoldRanks", () => {
+      marked.set(activeEditor().document, []);
+      return unfoldAll(activeEditor());
+    }),
+    register("compare", async (...args) => {
+      if (typeof args[0] === "string") return run("compare", ...args);
+      const log = chosenLog(args);
+      return compare(log, await pick({ title: "Good run", canSelectMany: true }));
+    }),
+    register("jobs", async (...args) => {
+      if (typeof args[0] === "string") return run("jobs", ...args);
+      const folder = { title: "Folder of jobs", canSelectFiles: false, canSelectFolders: true };
+      return run("jobs", args[0] instanceof vscode.Uri ? chosenLog(args) : await pick(folder));
+    }),
     register("attach", () => vscode.languages.setTextDocumentLanguage(activeEditor().document, "ranklens")),
   ];
 }
@@ -109,6 +139,12 @@ function chosenLog([clicked, selected]: unknown[]): Log {
   if (clicked instanceof vscode.Uri) return clicked.toString();
   const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
   return (input instanceof vscode.TabInputText ? input : activeEditor().document).uri.toString();
+}
+
+async function pick(options: vscode.OpenDialogOptions): Promise<string[]> {
+  const picked = await vscode.window.showOpenDialog(options);
+  if (!picked?.length) throw new vscode.CancellationError();
+  return picked.map(String);
 }
 
 function cursor(): lsp.Position {

@@ -1,7 +1,12 @@
 import * as vscode from "vscode";
 import type { OtherRanks } from "./protocol";
 
-export async function foldAway(editor: vscode.TextEditor, { ranges, omitted }: OtherRanks): Promise<void> {
+/** `advice` says what to do where there are too many folds. */
+export async function foldAway(
+  editor: vscode.TextEditor,
+  { ranges, omitted }: OtherRanks,
+  advice: string,
+): Promise<void> {
   await unfoldAll(editor);
   if (ranges.length === 0) return;
 
@@ -18,7 +23,7 @@ export async function foldAway(editor: vscode.TextEditor, { ranges, omitted }: O
 
   if (omitted > 0) {
     void vscode.window.showWarningMessage(
-      `${omitted.toString()} runs of other ranks are past VS Code's limit on folds. Try "Show Chosen Ranks".`,
+      `${omitted.toString()} runs of lines are past VS Code's limit on folds. ${advice}`,
     );
   }
 }

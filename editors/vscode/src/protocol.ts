@@ -20,3 +20,7 @@ export interface OtherRanks {
   ranges: FoldingRange[];
   omitted: number;
 }
+
+export interface Marks extends OtherRanks {
+  marks: { line: number; kind: "new" | "changed"; was: string }[];
+}

@@ -124,11 +124,25 @@ local subcommands = {
     if not server.attached(buffer) then
       error('this buffer is not attached: use :Ranklens by-rank', 0)
     elseif words[1] then
-      return folds.set(buffer, words[1])
+      return folds.set(buffer, { ranks = words[1] })
     end
     pick_ranks(log({}), function(set)
-      folds.set(buffer, set)
+      folds.set(buffer, { ranks = set })
     end)
+  end,
+  compare = function(paths)
+    if #paths == 0 then
+      error('name the log of a good run', 0)
+    end
+    local buffer, failed, good = vim.api.nvim_get_current_buf(), log({}), log(paths)
+    if server.attached(buffer) and not server.is_view(vim.api.nvim_buf_get_name(buffer)) then
+      folds.set(buffer, { good = good })
+      vim.cmd('rightbelow split')
+    end
+    server.execute('compare', { failed, good })
+  end,
+  jobs = function(paths)
+    server.execute('jobs', { log(#paths > 0 and paths or { '.' }) })
   end,
   all = function()
     folds.set(vim.api.nvim_get_current_buf())

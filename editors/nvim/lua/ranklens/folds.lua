@@ -5,8 +5,13 @@ local M = {}
 
 ---@class ranklens.Folds
 ---@field ranges lsp.FoldingRange[]
----@field only? string The ranks left in sight, if the others are folded away.
+---@field away? boolean Whether they hide all but some lines, and so start closed.
 ---@field summaries? table<integer, table<integer, string>> By first and last line.
+
+--- What to leave in sight: these ranks, or what differs from these good runs.
+---@alias ranklens.Focus { ranks: string }|{ good: string[] }
+
+local marks_namespace = vim.api.nvim_create_namespace('ranklens.marks')
 
 ---@type table<integer, ranklens.Folds>
 local folds_of = {}
@@ -31,8 +36,8 @@ local function fold_window(new, old)
   local options = vim.wo[0][0]
   options.foldmethod = 'manual'
   options.foldtext = "v:lua.require'ranklens.folds'.text()"
-  options.foldminlines = new.only and 0 or 1
-  local closed = old and not old.only and closed_among(old.ranges) or {}
+  options.foldminlines = new.away and 0 or 1
+  local closed = old and not old.away and closed_among(old.ranges) or {}
   local view = vim.fn.winsaveview()
 
   local commands = { 'normal! zE' }
@@ -40,7 +45,7 @@ local function fold_window(new, old)
     table.insert(commands, ('%d,%dfold'):format(range.startLine + 1, range.endLine + 1))
   end
   vim.cmd(table.concat(commands, '\n'))
-  if not new.only and #new.ranges > 0 then
+  if not new.away and #new.ranges > 0 then
     vim.cmd('%foldopen!')
     for first, last in pairs(closed) do
       -- Each command closes one more level.
@@ -85,40 +90,58 @@ local function apply(buffer, new)
   folds_of[buffer] = new
 end
 
---- Folds by rank, failure and stack, or folds away all but the ranks in `only`.
 ---@param buffer integer
----@param only? string
-function M.set(buffer, only)
+---@param marks { line: integer, kind: 'new'|'changed', was: string }[]
+local function mark(buffer, marks)
+  vim.api.nvim_buf_clear_namespace(buffer, marks_namespace, 0, -1)
+  for _, marked in ipairs(marks) do
+    vim.api.nvim_buf_set_extmark(buffer, marks_namespace, marked.line, 0, {
+      sign_text = marked.kind == 'new' and '+' or '~',
+      line_hl_group = marked.kind == 'new' and 'DiffAdd' or 'DiffChange',
+      virt_text = { { marked.was, 'Comment' } },
+      strict = false,
+    })
+  end
+end
+
+--- Folds by rank, failure and stack, or folds away all but the focus.
+---@param buffer integer
+---@param focus? ranklens.Focus
+function M.set(buffer, focus)
   local client = server.attached(buffer)
   if not client then
     return
   end
   local uri, tick = vim.uri_from_bufnr(buffer), vim.b[buffer].changedtick
   local method, params = 'textDocument/foldingRange', { textDocument = { uri = uri } }
-  if only then
-    method, params = 'workspace/executeCommand', { command = 'ranklens.otherRanks', arguments = { uri, only } }
+  if focus then
+    local command = focus.good and 'ranklens.marks' or 'ranklens.otherRanks'
+    method, params = 'workspace/executeCommand', { command = command, arguments = { uri, focus.good or focus.ranks } }
   end
-  vim.b[buffer].ranklens_only = only
+  vim.b[buffer].ranklens_focus = focus
   client:request(method, params, function(err, result)
     local current = vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer]
-    if not current or current.changedtick ~= tick or current.ranklens_only ~= only then
+    if not current or current.changedtick ~= tick or not vim.deep_equal(current.ranklens_focus, focus) then
       return
     end
-    if not err then
-      apply(buffer, { ranges = only and result.ranges or result or {}, only = only })
-      if only and result.omitted > 0 then
-        server.say(('%d runs are past the limit on folds: try :Ranklens by-rank %s'):format(result.omitted, only))
-      end
-    elseif only then
-      current.ranklens_only = nil
+    if err and focus then
+      current.ranklens_focus = nil
       server.say(err.message, vim.log.levels.ERROR)
+    elseif not err then
+      result = result or {}
+      apply(buffer, { ranges = result.ranges or result, away = focus ~= nil })
+      mark(buffer, result.marks or {})
+      if focus and (result.omitted or 0) > 0 then
+        local advice = focus.ranks and ': try :Ranklens by-rank ' .. focus.ranks or ''
+        server.say(('%d runs are past the limit on folds%s'):format(result.omitted, advice))
+      end
     end
   end, buffer)
 end
 
 ---@param buffer integer
 function M.refresh(buffer)
-  M.set(buffer, vim.b[buffer].ranklens_only)
+  M.set(buffer, vim.b[buffer].ranklens_focus)
 end
 
 --- For 'foldtext'.
@@ -127,7 +150,7 @@ function M.text()
   local first, last = vim.v.foldstart, vim.v.foldend
   local folds = folds_of[vim.api.nvim_get_current_buf()]
   local summary = folds and rawget(folds.summaries[first], last)
-  local fallback = folds and folds.only and ('other ranks, %d lines'):format(last - first + 1)
+  local fallback = folds and folds.away and ('other ranks, %d lines'):format(last - first + 1)
   return '▸ ' .. (summary or fallback or vim.fn.getline(first)) .. ' '
 end
 
