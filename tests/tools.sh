@@ -19,6 +19,9 @@ need() {
       mpich) provide 'have mpicc.mpich mpiexec.mpich' 'mpich libmpich-dev' '' ;;
       valgrind) provide 'have valgrind' valgrind valgrind ;;
       gdb) provide 'have gdb' gdb gdb ;;
+      elfutils) provide 'have eu-stack' elfutils elfutils ;;
+      python-mpi) provide have_pip python3-pip 'python pip' && pip_install python-mpi py-spy 'mpi4py>=4.1' ;;
+      slurm) provide 'have sbatch /usr/sbin/slurmctld /usr/sbin/slurmd /usr/sbin/munged' 'munge slurmctld slurmd slurm-client' '' ;;
       dwz) provide 'have dwz' dwz '' ;;
       debuginfod) provide 'have debuginfod' debuginfod '' ;;
       cross-compilers)
@@ -72,6 +75,23 @@ apt_install() {
   "${apt[@]}" install --yes --no-install-recommends "$@" </dev/null >/dev/null
 }
 
+# Installs PyPI's packages into the folder $cache/NAME, unless they are there, and puts them on the paths.
+# Usage: pip_install NAME PACKAGE...
+pip_install() {
+  local prefix wanted
+  prefix=$cache/$1
+  wanted="$(python3 --version) ${*:2}"
+  if ! [[ -f $prefix/.installed && $(<"$prefix/.installed") == "$wanted" ]]; then
+    [[ -z ${RANKLENS_NO_INSTALL:-} ]] || return 1
+    echo "Installing ${*:2} with pip into $prefix" >&2
+    rm -rf "$prefix"
+    python3 -m pip install --quiet --target "$prefix" "${@:2}" >&2 </dev/null || return 1
+    echo "$wanted" >"$prefix/.installed"
+  fi
+  export PATH=$prefix/bin:$PATH PYTHONPATH=$prefix${PYTHONPATH:+:$PYTHONPATH}
+}
+
+have_pip() { python3 -m pip --version >/dev/null 2>&1; }
 have_node() { have node npm && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; }
 have_chromium() { have chromium || have google-chrome || have chromium-browser; }
 have_open_mpi() { have mpicc.openmpi mpirun.openmpi || { have mpicc mpirun && mpirun --version 2>&1 | grep -q 'Open MPI'; }; }

@@ -11,14 +11,15 @@ syntax sync maxlines=1
 syntax match ranklensRule /\v-{20,}|\={20,}/
 syntax match ranklensFrame /\v[[:alnum:]_#]@1<!#\d+>/
 syntax match ranklensAddress /\v<0x\x+>/
-syntax match ranklensPosition /\v\c[[:alnum:]_.\/+-]@1<![[:alnum:]_.\/+-]+\.(c|cc|cpp|cxx|h|hh|hpp|cu|cuh|f|f90|f95|f03|f08|py|rs|go|jl):\d+/
+" The default engine runs out of memory on a long path.
+syntax match ranklensPosition /\%#=1\v\c[[:alnum:]_.\/+-]@1<![[:alnum:]_.\/+-]+\.(c|cc|cpp|cxx|h|hh|hpp|cu|cuh|f|f90|f95|f03|f08|py|rs|go|jl):\d+/
 syntax match ranklensSignal /\v<SIG(SEGV|ABRT|BUS|FPE|ILL|KILL|TERM|XCPU)>/
 syntax match ranklensLink /\vhttps?:\/\/[^[:space:])>]+/
 syntax match ranklensRank /\v^ *\d+:\ze( |$)|^\[\d+\]\ze /
 syntax match ranklensProcess /\v\[\a[[:alnum:]_.-]*:\d{3,}( *:\w+:\d+)?\]|\=\=\d+\=\=|\[\d+\]PETSC ERROR:/
-syntax match ranklensRank /\v\[\d+(,\d+\](\[[^][:space:]]+\])?|\])\<std(out|err|diag)\>:|\[(rank|default)\d+\]:/
+syntax match ranklensRank /\v\[\d+(,\d+\](\[[^][:space:]]+\])?|\])\<std(out|err|diag)\>:|\[(rank|default)\d+\]:|\[rank \d+, pid \d+ on \S+\]/
 syntax match ranklensOmission /\v^ *….*/
-syntax match ranklensHeading /\v^\=\= .* \=\=$|^(First cause|Best lead):|^\d+\. /
+syntax match ranklensHeading /\v^\=\= .* \=\=$|^(First cause|Best lead|Stuck):|^\d+\. /
 syntax match ranklensHeading /\v^ *(Last lines before it|Stack|Source|Known issues?|No known issue|Where the job was stuck|To learn more|Not read)\ze($|[ :,])/
 
 highlight default link ranklensAddress Number

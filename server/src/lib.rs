@@ -2,11 +2,14 @@
 //!
 //! Data flows down this list, and a module uses only those above it.
 
+mod debugger;
 mod language;
 mod settings;
 mod web;
 
 mod text;
+
+mod running;
 
 mod format;
 mod mask;

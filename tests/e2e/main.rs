@@ -9,3 +9,4 @@ mod network;
 mod reader;
 mod sandbox;
 mod source;
+mod stacks;

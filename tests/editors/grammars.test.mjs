@@ -19,6 +19,8 @@ const marked = [
   "«rule ------------------------------»",
   "«heading == rank 3, node01 ==»",
   "«heading First cause:» «signal SIGABRT»",
+  "«heading Stuck:» rank 2",
+  "«rank [rank 2, pid 4321 on node01]» TID 4321:",
   "«heading    Stack»",
   "«omission    … 3 more frames»",
   "10:15:02 [ 45%] [3/20] issue#4 SIGNAL 10x3 example.com:80 [12:34:56] Stacking",

@@ -9,6 +9,7 @@ mod jobs;
 mod json;
 mod lookup;
 mod show;
+mod stacks;
 mod terminal;
 mod triage;
 
@@ -56,6 +57,8 @@ enum Command {
     Jobs(jobs::Arguments),
     /// Print a log rank by rank, with torn lines mended
     Show(show::Arguments),
+    /// Print the stacks of a hanging job's ranks on this node, for `triage` to read
+    Stacks(stacks::Arguments),
     /// Keep the store of known issues
     #[command(subcommand)]
     Issues(issues::Command),
@@ -109,6 +112,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Triage(arguments) => triage::run(&arguments),
         Command::Jobs(arguments) => jobs::run(&arguments),
         Command::Show(arguments) => show::run(arguments),
+        Command::Stacks(arguments) => stacks::run(&arguments),
         Command::Issues(command) => {
             issues::run(command, &Surroundings::here()?.context(&[]).issues)?;
             Ok(ExitCode::SUCCESS)

@@ -83,6 +83,7 @@ fn event(formats: &Formats, mut report: Report, form: Arc<Form>) -> Event {
         signal: report.signal,
         exit_code: report.exit_code,
         is_timeout: report.timeout,
+        wait: report.wait,
         is_named_first: report.is_lead,
         is_headless: report.is_headless,
         has_details: report.details_seen != 0,

@@ -1,11 +1,11 @@
 //! Takes from a report's lines what they say: processes, signals, codes, positions and roles.
 
 use super::recognise::{Line, Session};
-use super::record::Findings;
+use super::record::{Findings, Report};
 use super::reports::readable;
 use super::{Mapping, Signal};
 use crate::format::{Field, Formats, Found, Teller};
-use crate::model::{PrintedPosition, Sentence};
+use crate::model::{PrintedPosition, RankSet, Sentence};
 
 const LONGEST_PROSE: usize = 1200;
 const MOST_POSITIONS: usize = 64;
@@ -47,6 +47,18 @@ fn position(found: &Found, text: &[u8], lines: (u32, u32)) -> Option<PrintedPosi
     })
 }
 
+/// Takes for whom a process says that it waits, and in which operation.
+fn take_wait(report: &mut Report, found: &Found, text: &[u8]) {
+    if let Some(Ok(ranks)) = found.text(Field::Awaited, text).map(str::parse) {
+        let wait = report.wait.get_or_insert_default();
+        wait.awaited = RankSet::union([&wait.awaited, &ranks]);
+    }
+    let name = found.text(Field::Operation, text).map(str::to_owned);
+    if let Some(operation) = found.number(Field::Sequence, text).zip(name) {
+        report.wait.get_or_insert_default().operation = Some(operation);
+    }
+}
+
 impl Session<'_> {
     /// Takes the facts that a pattern captured.
     pub(super) fn absorb(&mut self, index: usize, found: &Found, text: &[u8]) {
@@ -76,6 +88,10 @@ impl Session<'_> {
         {
             epoch.agents.push(agent);
         }
+        if let Some(epoch) = findings.epochs.last_mut() {
+            epoch.size = epoch.size.max(found.number(Field::Size, text));
+        }
+        take_wait(report, found, text);
         let (code, status) = (
             found.number(Field::Exit, text),
             found.number(Field::Status, text),
@@ -153,12 +169,10 @@ impl Session<'_> {
     pub(super) fn weigh_words(&mut self, index: usize, words: &[u8]) {
         let report = &mut self.state.findings.reports[index];
         if report.role.is_none()
-            && let Some(meaning) = self
-                .formats
-                .meanings
-                .iter()
-                .find(|meaning| meaning.pattern.is_match(words))
+            && let Some((meaning, found)) = (self.formats.meanings.iter())
+                .find_map(|meaning| Some((meaning, meaning.pattern.find(words)?)))
         {
+            take_wait(report, &found, words);
             report.role = Some(meaning.role);
             report.timeout |= meaning.timeout;
             report.is_interrupt = meaning.interrupt;

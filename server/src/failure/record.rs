@@ -6,7 +6,7 @@ use std::sync::Arc;
 use thin_vec::ThinVec;
 
 use crate::format::{Part, Role};
-use crate::model::{Event, Mapping, PrintedPosition, Runs, Signal, StackFrame, Time};
+use crate::model::{Event, Mapping, PrintedPosition, Runs, Signal, StackFrame, Time, Wait};
 use crate::text::{LineNumber, Place};
 use crate::writer::{Identity, RankSet, Registry, WriterId};
 
@@ -59,6 +59,7 @@ pub(super) struct Report {
     /// What its words say, over what its form does.
     pub role: Option<Role>,
     pub timeout: bool,
+    pub wait: Option<Box<Wait>>,
     pub is_interrupt: bool,
     pub by_launcher: bool,
     /// A frame of its stack lies in a launcher's own code.

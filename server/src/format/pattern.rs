@@ -27,6 +27,9 @@ pub(crate) enum Field {
     Launch,
     Group,
     Size,
+    Awaited,
+    Operation,
+    Sequence,
     Daemon,
     Lead,
     Agent,
@@ -44,7 +47,7 @@ pub(crate) enum Field {
     Source,
 }
 
-const FIELDS: [(&str, Field); 33] = [
+const FIELDS: [(&str, Field); 36] = [
     ("message", Field::Message),
     ("reason", Field::Reason),
     ("inner", Field::Inner),
@@ -63,6 +66,9 @@ const FIELDS: [(&str, Field); 33] = [
     ("launch", Field::Launch),
     ("group", Field::Group),
     ("size", Field::Size),
+    ("awaited", Field::Awaited),
+    ("operation", Field::Operation),
+    ("sequence", Field::Sequence),
     ("daemon", Field::Daemon),
     ("lead", Field::Lead),
     ("agent", Field::Agent),

@@ -52,7 +52,12 @@ pub(super) fn assemble(
     identities.settle();
     job.failures = cases.iter().map(|case| failure(evidence, case)).collect();
     last_lines::quote(evidence, &identities, &cases, &mut job);
-    findings.registry.forget_speakers();
+    // Only a hang needs every rank's last lines.
+    let has_crash = cases.iter().any(|it| it.role() == Role::Cause);
+    let has_dump = printed.iter().any(|it| it.report.is_none());
+    if has_crash && !has_dump && !cases.iter().any(|it| evidence.is_timeout(it)) {
+        findings.registry.forget_speakers();
+    }
 
     let evidence = Evidence {
         findings: &findings,
@@ -62,7 +67,7 @@ pub(super) fn assemble(
     job.launches = list_launches(&identities, &job);
     job.owners = identities.owners;
     pass_judgement(evidence, &cases, &surveys, &mut job);
-    job.advice = advice::advice(evidence, &cases, &job);
+    job.advice = advice::advice(formats, evidence, &cases, &job);
     spans::add(findings, cases, stack_lines, &mut job);
     job
 }
@@ -127,6 +132,10 @@ fn pass_judgement(evidence: Evidence<'_>, cases: &[Case], surveys: &[Survey], jo
     if let Some((cause, suspects)) = explained {
         (job.first_cause, job.suspects) = (Some(cause), suspects);
     }
+    let limit = first
+        .map(|it| &cases[it])
+        .filter(|it| evidence.is_time_limit(it));
+    job.ending.silence = limit.and_then(|it| surveys.get(it.owner.launch)?.silence);
     let hang = hang::hang(evidence, cases, job);
     let last = last_launch(surveys);
     for (index, (launch, survey)) in job.launches.iter_mut().zip(surveys).enumerate() {

@@ -5,20 +5,23 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::case::{Case, Evidence};
+use super::last_output::LastOutput;
 use super::likeness::function_key;
 use super::merge::Process;
 use super::parties::{outside_majority, parties};
-use super::{Call, Hang, Job, Kind, Role, Stack};
+use super::survival::Sequel;
+use super::time_outs::TimeOuts;
 use crate::failure::{FrameKind, Signal, bare_name};
-use crate::writer::{Activity, Rank, RankSet};
+use crate::model::{Call, Hang, Job, Kind, Progress, Rank, RankSet, Role, Sign, Stack};
 
 const DEEPEST_CALL: usize = 200;
-/// A rank stopped early if the typical rank printed so many lines more.
-const LINES_BEHIND: u32 = 3;
 
 /// Returns the launch that hung, too.
 pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<(usize, Hang)> {
-    let is_timeout = |case: &Case| evidence.is_timeout(case);
+    let is_timeout = |case: &Case| {
+        let is_over = case.kind == Kind::Stall && case.sequel >= Sequel::Much;
+        evidence.is_timeout(case) && !is_over
+    };
     let is_stopped = |case: &Case| {
         case.role() == Role::Consequence
             || (case.role() == Role::Unknown
@@ -50,12 +53,9 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
             .enumerate()
             .filter(|(_, stack)| is_waiting(stack))
     };
-    let timed_out = cases
-        .iter()
-        .find(|case| is_timeout(case))
-        .map(|case| case.owner.launch);
-    let launch =
-        timed_out.or_else(|| waiting().next_back().map(|(_, stack)| stack.owner.launch))?;
+    let timed_out = cases.iter().find(|case| is_timeout(case));
+    let last_dump = || waiting().next_back().map(|(_, stack)| &stack.owner);
+    let launch = timed_out.map(|case| &case.owner).or_else(last_dump)?.launch;
     let has_crash = |case: &Case| {
         case.owner.launch == launch
             && case.role() == Role::Cause
@@ -71,14 +71,13 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
     } else {
         Default::default()
     };
-    let timeouts = cases
-        .iter()
-        .filter(|case| case.owner.launch == launch && is_timeout(case) && !case.hearsay);
+    let is_own = |case: &&Case| case.owner.launch == launch && is_timeout(case) && !case.hearsay;
+    let own_time_outs: Vec<&Case> = cases.iter().filter(is_own).collect();
     let dumps = stacks
         .iter()
         .map(|&stack| &job.stacks[stack].owner)
         .filter(|_| stacks.len() > 1 || timed_out.is_some());
-    let reporters: Vec<Option<Rank>> = timeouts
+    let reporters: Vec<Option<Rank>> = (own_time_outs.iter())
         .map(|case| case.owner.rank)
         .chain(dumps.map(|owner| owner.rank))
         .collect();
@@ -94,28 +93,65 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
         .zip(reported)
         .filter(|(_, reported)| !reported.is_empty())
         .map(|(everyone, reported)| everyone.without(&reported));
-    let stopped_early = if timed_out.is_some() || !calls.is_empty() {
-        stopped_early(evidence, job, launch)
-    } else {
-        RankSet::default()
-    };
-    let silent = silent.unwrap_or_default();
-    // Where most ranks are absent, the log is only a part of the job's.
-    let is_few = |ranks: &&RankSet| !ranks.is_empty() && ranks.len() * 2 < size;
-    let absent = [&stopped_early, &silent].into_iter().find(is_few);
-    let odd = match parties.len() {
-        0 | 1 => absent.cloned().unwrap_or_default(),
-        _ => outside_majority(&parties),
-    };
-    Some(Hang {
+    if timed_out.is_none() && calls.is_empty() {
+        return None;
+    }
+    let output = LastOutput::new(evidence, job, launch, timed_out.map(|case| case.place));
+    let time_outs = TimeOuts::new(evidence, &own_time_outs);
+    let progress = job.ending.silence.map(|silence| silence.progress);
+    let is_known_stuck = progress == Some(Progress::Stopped) || !own_time_outs.is_empty();
+    let mut hang = Hang {
         calls,
-        silent,
-        stopped_early,
         parties,
-        odd,
-    })
-    .filter(|hang| *hang != Hang::default())
-    .map(|hang| (launch, hang))
+        silent: silent.unwrap_or_default(),
+        stopped_early: output.stopped_early(),
+        awaited: time_outs.awaited,
+        operations: time_outs.operations,
+        ..Hang::default()
+    };
+    if hang.parties.len() > 1 {
+        hang.odd = outside_majority(hang.parties.iter().map(|it| (&it.ranks, it.count)));
+    } else {
+        // The last lines before a dump are the debugger's.
+        let said_else = match stacks.is_empty() && progress != Some(Progress::Working) {
+            true => output.said_else(is_known_stuck),
+            false => RankSet::default(),
+        };
+        if let Some((sign, odd)) = best_sign(&hang, time_outs.is_mismatch, said_else, size) {
+            (hang.sign, hang.odd) = (Some(sign), odd);
+        }
+    }
+    let is_stuck = match progress {
+        Some(Progress::Stopped) => true,
+        Some(Progress::Working) => hang.sign.is_some() || !hang.calls.is_empty(),
+        Some(Progress::Unknown) | None => hang != Hang::default(),
+    };
+    hang.last_lines = output.last_lines(&hang.apart());
+    is_stuck.then_some((launch, hang))
+}
+
+/// What sets ranks apart most surely, and those ranks. `size` is the number of all.
+fn best_sign(
+    hang: &Hang,
+    is_mismatch: bool,
+    said_else: RankSet,
+    size: u64,
+) -> Option<(Sign, RankSet)> {
+    let elsewhere = outside_majority(hang.operations.iter().map(|it| (&it.ranks, it.count)));
+    if !hang.awaited.is_empty() {
+        return Some((Sign::Awaited, hang.awaited.clone()));
+    } else if is_mismatch {
+        return Some((Sign::OtherOperation, elsewhere));
+    }
+    // Each group of processes numbers its own operations, so another number may only be another group.
+    let signs = [
+        (Sign::StoppedEarly, hang.stopped_early.clone()),
+        (Sign::Silent, hang.silent.clone()),
+        (Sign::OtherOperation, elsewhere),
+        (Sign::OtherLastLine, said_else),
+    ];
+    // Where most ranks are absent, the log is only a part of the job's.
+    (signs.into_iter()).find(|(_, ranks)| !ranks.is_empty() && ranks.len() * 2 < size)
 }
 
 fn is_main_thread(stack: &Stack) -> bool {
@@ -249,47 +285,4 @@ fn call_tree(job: &Job, stacks: &[usize]) -> Vec<Call> {
         }));
     }
     calls
-}
-
-fn stopped_early(evidence: Evidence<'_>, job: &Job, launch: usize) -> RankSet {
-    let mut ranks: BTreeMap<Rank, Activity> = BTreeMap::new();
-    for (writer, owner) in evidence.findings.registry.writers.iter().zip(&job.owners) {
-        if let Some(rank) = owner
-            .rank
-            .filter(|_| owner.launch == launch && writer.activity.lines > 0)
-        {
-            let Activity { lines, first, last } = writer.activity;
-            let sum = |known: &mut Activity| {
-                *known = Activity {
-                    lines: known.lines.saturating_add(lines),
-                    first: known.first.min(first),
-                    last: known.last.max(last),
-                }
-            };
-            ranks.entry(rank).and_modify(sum).or_insert(writer.activity);
-        }
-    }
-    let mut activities: Vec<Activity> = ranks.values().copied().collect();
-    activities.sort_by_key(|activity| (activity.lines, activity.last));
-    let Some(typical) = activities
-        .get(activities.len() / 2)
-        .filter(|typical| typical.lines > LINES_BEHIND)
-    else {
-        return RankSet::default();
-    };
-    let pace = (typical.last - typical.first) / typical.lines;
-    let is_early = |activity: &Activity| {
-        // Lines in different files have no order.
-        let ends_before = job.files.len() > 1
-            || activity
-                .last
-                .saturating_add(pace.saturating_mul(LINES_BEHIND - 1))
-                < typical.last;
-        activity.lines.saturating_add(LINES_BEHIND) <= typical.lines && ends_before
-    };
-    ranks
-        .iter()
-        .filter(|(_, activity)| is_early(activity))
-        .map(|(&rank, _)| rank)
-        .collect()
 }

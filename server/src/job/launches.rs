@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::failure::{Epoch, Findings};
 use crate::model::Kind;
-use crate::text::Place;
+use crate::text::{FileId, Place};
 use crate::writer::{Pid, Rank};
 
 /// What holds for one run of a launcher.
@@ -119,14 +119,19 @@ pub(super) fn runs(findings: &Findings, is_used: &[bool]) -> Runs {
     }
 
     let mut result = Runs {
-        of_epoch: Vec::new(),
+        of_epoch: vec![0; findings.epochs.len()],
         runs: Vec::new(),
     };
     let (mut current, mut index, mut file) = (Evidence::default(), 0, None);
-    for (epoch, next) in findings.epochs.iter().zip(evidence) {
-        // The files of one job tell of the same launches.
+    let dumps = files_of_dumps(findings);
+    let mut epochs = Vec::from_iter(findings.epochs.iter().zip(evidence).enumerate());
+    epochs.sort_by_key(|(_, (epoch, _))| dumps.contains(&epoch.start.file));
+    for (number, (epoch, next)) in epochs {
+        // The files of one job tell of the same launches, but dumps are of the one that hangs.
         if file.replace(epoch.start.file) != Some(epoch.start.file) {
-            (current, index) = (next, 0);
+            let last = result.runs.len().saturating_sub(1);
+            let is_of_dumps = dumps.contains(&epoch.start.file);
+            (current, index) = (next, if is_of_dumps { last } else { 0 });
         } else if current.is_over_at(epoch, &next) {
             (current, index) = (next, index + 1);
         } else {
@@ -142,7 +147,7 @@ pub(super) fn runs(findings: &Findings, is_used: &[bool]) -> Runs {
         run.size = run.size.max(epoch.size);
         run.labels_are_tests |= epoch.labels_are_tests;
         run.tasks_are_nodes |= epoch.tasks_are_nodes;
-        result.of_epoch.push(index);
+        result.of_epoch[number] = index;
     }
     // A test runner's summary comes after all its tests.
     let has_tests = result.runs.iter().any(|run| run.labels_are_tests);
@@ -151,4 +156,18 @@ pub(super) fn runs(findings: &Findings, is_used: &[bool]) -> Runs {
         .iter_mut()
         .for_each(|run| run.labels_are_tests = has_tests);
     result
+}
+
+/// The files that hold stacks, no failure, and no sign of a second launch.
+fn files_of_dumps(findings: &Findings) -> FxHashSet<FileId> {
+    let mut files = FxHashSet::from_iter(findings.stacks.iter().map(|it| it.place.file));
+    for event in findings.events.iter().filter(|it| it.is_failure()) {
+        files.remove(&event.at.place.file);
+    }
+    for pair in findings.epochs.windows(2) {
+        if pair[0].start.file == pair[1].start.file {
+            files.remove(&pair[0].start.file);
+        }
+    }
+    files
 }

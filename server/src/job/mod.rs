@@ -14,6 +14,7 @@ mod hang;
 mod identity;
 mod judge;
 mod last_lines;
+mod last_output;
 mod launches;
 mod likeness;
 mod merge;
@@ -25,6 +26,7 @@ mod spans;
 mod stacks;
 mod survival;
 mod tasks;
+mod time_outs;
 mod titles;
 #[cfg(test)]
 mod verdict_properties;

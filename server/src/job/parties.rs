@@ -13,6 +13,7 @@ use crate::model::{Job, Party, RankSet, Stack};
 /// Of libraries other than MPI, in lower case and without underscores.
 const CALLS_THAT_WAIT: &str = "allreduce allgather alltoall reducescatter broadcast barrier recv \
     gather scatter reduce send monitoredbarrier initprocessgroup";
+const SEVERAL_CALLS: &str = "communication";
 
 /// `stacks` has one for each process. A party outside any communication call comes first, since the
 /// others can only wait for it, and then the smaller one.
@@ -22,42 +23,65 @@ pub(super) fn parties(job: &Job, stacks: &[usize]) -> Vec<Party> {
         let alike = by_shape.entry(job.stacks[stack].shape).or_default();
         alike.push(stack);
     }
-    let mut by_place: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for alike in by_shape.into_values() {
+    // By the program's own frames, and then by the call.
+    let mut by_place: BTreeMap<_, BTreeMap<Option<String>, Vec<usize>>> = BTreeMap::new();
+    let mut shapes: Vec<_> = by_shape.into_values().collect();
+    shapes.sort_unstable();
+    let mut at_calls = BTreeMap::new();
+    for alike in shapes {
         let stack = &job.stacks[alike[0]];
         let (callers, call) = standing(stack);
         let frames = callers.iter().map(|&it| &stack.frames[it]);
         let place = Vec::from_iter(frames.map(|it| (function_key(it), it.frame.file_line)));
-        by_place.entry((place, call)).or_default().extend(alike);
+        if call.is_none() && callers.first() == Some(&0) {
+            at_calls.entry(place).or_insert(Vec::new()).extend(alike);
+        } else {
+            let calls = by_place.entry(place).or_default();
+            calls.entry(call).or_default().extend(alike);
+        }
     }
-    let party = |mut stacks: Vec<usize>| {
+    // A dump with only Python's frames ends at the line whose call another dump shows.
+    for (place, alike) in at_calls {
+        let calls = by_place.entry(place).or_default();
+        let call = calls.keys().next_back().cloned().flatten();
+        calls.entry(call).or_default().extend(alike);
+    }
+    let party = |(call, mut stacks): (Option<String>, Vec<usize>)| {
         stacks.sort_unstable();
-        let (callers, call) = standing(&job.stacks[stacks[0]]);
         let owners = || stacks.iter().map(|&it| &job.stacks[it].owner);
         // Stacks that name no process may be second ones of those that do.
         let named = owners().filter(|owner| owner.names_process()).count();
         Party {
             stack: stacks[0],
-            callers,
+            callers: standing(&job.stacks[stacks[0]]).0,
             call,
             ranks: owners().filter_map(|owner| owner.rank).collect(),
             count: named.max(stacks.len() - named) as u64,
         }
     };
-    let mut parties: Vec<Party> = by_place.into_values().map(party).collect();
+    let has_several_places = by_place.len() > 1;
+    let mut parties = Vec::new();
+    for (place, mut calls) in by_place {
+        parties.extend(calls.remove_entry(&None).map(party));
+        // One call of a library can be a receive on one rank and a broadcast on the next.
+        if has_several_places && calls.len() > 1 && place.iter().any(|(_, line)| line.is_some()) {
+            let stacks = calls.into_values().flatten().collect();
+            parties.push(party((Some(SEVERAL_CALLS.to_owned()), stacks)));
+        } else {
+            parties.extend(calls.into_iter().map(party));
+        }
+    }
     parties.sort_by_key(|it| (it.call.is_some(), it.count, it.stack));
     parties
 }
 
-/// The ranks of all parties but one that holds most processes.
-pub(super) fn outside_majority(parties: &[Party]) -> RankSet {
-    let all: u64 = parties.iter().map(|it| it.count).sum();
-    let mut by_size: Vec<&Party> = parties.iter().collect();
-    by_size.sort_by_key(|it| Reverse(it.count));
+/// The ranks of all groups but one that holds most processes. Each comes with its number of them.
+pub(super) fn outside_majority<'a>(groups: impl Iterator<Item = (&'a RankSet, u64)>) -> RankSet {
+    let mut by_size: Vec<_> = groups.collect();
+    by_size.sort_by_key(|&(_, count)| Reverse(count));
+    let all: u64 = by_size.iter().map(|(_, count)| count).sum();
     match &by_size[..] {
-        [most, others @ ..] if most.count * 2 > all => {
-            RankSet::union(others.iter().map(|it| &it.ranks))
-        }
+        [(_, most), others @ ..] if most * 2 > all => RankSet::union(others.iter().map(|it| it.0)),
         _ => RankSet::default(),
     }
 }
@@ -84,7 +108,7 @@ fn communication_call(function: &str) -> Option<String> {
     if is_mpi {
         // `PMPI_Barrier`, and Fortran's `pmpi_barrier__` or `mpi_barrier_f08_`
         let call = name.get("MPI_".len()..)?.trim_end_matches('_');
-        let mut letters = call.trim_end_matches("_f08").chars();
+        let mut letters = call.split("_f08").next()?.chars();
         let first = letters.next()?.to_ascii_uppercase();
         return Some(format!("MPI_{first}{}", letters.as_str()));
     }
@@ -105,6 +129,7 @@ mod tests {
             ("PMPI_Barrier", Some("MPI_Barrier")),
             ("pmpi_allreduce__", Some("MPI_Allreduce")),
             ("mpi_barrier_f08_", Some("MPI_Barrier")),
+            ("mpi_allreduce_f08ts_", Some("MPI_Allreduce")),
             ("all_gather_into_tensor", Some("all_gather_into_tensor")),
             ("ncclAllReduce", Some("ncclAllReduce")),
             ("nanosleep", None),

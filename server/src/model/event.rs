@@ -39,6 +39,7 @@ pub(crate) struct Event {
     pub exit_code: Option<i64>,
     /// It tells of a time limit, or of waiting in vain.
     pub is_timeout: bool,
+    pub wait: Option<Box<Wait>>,
     /// The launcher puts it before its other verdicts.
     pub is_named_first: bool,
     /// Its first lines are lost.
@@ -53,6 +54,14 @@ pub(crate) struct Event {
     pub last_lines_are_shared: bool,
     /// How many ordinary lines its channel had when it began and when it ended.
     pub clock: (u32, u32),
+}
+
+/// What a process says that it waits for.
+#[derive(Clone, Default)]
+pub(crate) struct Wait {
+    pub awaited: RankSet,
+    /// A collective's sequence number and name.
+    pub operation: Option<(u64, String)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

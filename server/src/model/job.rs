@@ -78,6 +78,25 @@ pub(crate) struct Ending {
     pub exit_status: Option<i64>,
     /// What the file is, like `a shell script`, where it is not the log of a job.
     pub other_file: Option<String>,
+    /// Where a time limit is the first cause, and time stamps tell.
+    pub silence: Option<Silence>,
+}
+
+/// The time from a job's last line to its time limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Silence {
+    pub seconds: u64,
+    /// The most seconds between two of its last lines, where those are steps.
+    pub longest_pause: Option<u64>,
+    pub progress: Progress,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    /// It printed at its usual pace to the end.
+    Working,
+    Stopped,
+    Unknown,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -231,6 +250,41 @@ pub(crate) struct Hang {
     pub parties: Vec<Party>,
     /// The ranks that differ from a majority. Empty where there is none.
     pub odd: RankSet,
+    /// What sets processes apart in the log, where their stacks do not.
+    pub sign: Option<Sign>,
+    /// The ranks that a warning says the others wait for.
+    pub awaited: RankSet,
+    /// The processes by the operation in which they timed out, the rarest first.
+    pub operations: Vec<Alike>,
+    /// The ranks by their last line: those that stand apart, then the rarest.
+    pub last_lines: Vec<Alike>,
+}
+
+impl Hang {
+    /// The ranks that stand apart in any way.
+    pub(crate) fn apart(&self) -> RankSet {
+        RankSet::union([&self.odd, &self.silent, &self.stopped_early])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sign {
+    Awaited,
+    OtherOperation,
+    StoppedEarly,
+    Silent,
+    OtherLastLine,
+}
+
+/// Processes that said the same.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Alike {
+    pub ranks: RankSet,
+    pub count: u64,
+    /// In the words of one of them.
+    pub line: Quote,
+    /// The lines that it printed before, where they are known.
+    pub before: Vec<String>,
 }
 
 /// Processes that stand at the same place.

@@ -10,7 +10,7 @@ mod signal;
 mod time;
 
 pub(crate) use crate::format::Role;
-pub(crate) use event::{Event, Form, Kind, Moment, Origin, PrintedPosition, Sentence};
+pub(crate) use event::{Event, Form, Kind, Moment, Origin, PrintedPosition, Sentence, Wait};
 pub(crate) use frame::{Frame, Mapping, Offset, StackFrame, is_shared_library};
 pub(crate) use job::*;
 pub(crate) use process::{HostId, Identity, Owner, OwnerKind, WriterId};

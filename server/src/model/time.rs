@@ -42,6 +42,19 @@ impl Time {
         (seconds.abs() >= 1.0).then(|| seconds.total_cmp(&0.0))
     }
 
+    /// Only between dates, since a time alone may be the time elapsed. A missing year is the other's.
+    pub(crate) fn seconds_since_date(self, earlier: Self) -> Option<f64> {
+        let in_year_of = |time: Self, other: Self| {
+            let year = time.date?.year().max(other.date?.year());
+            let date = match time.date? {
+                date if date.year() == NO_YEAR => date.with().year(year).build().ok(),
+                date => Some(date),
+            };
+            date.map(|_| Self { date, ..time })
+        };
+        in_year_of(self, earlier)?.seconds_since(in_year_of(earlier, self)?)
+    }
+
     pub(crate) fn seconds_since(self, earlier: Self) -> Option<f64> {
         const DAY: f64 = 86_400.0;
         let within_day = self.of_day.duration_since(earlier.of_day).as_secs_f64();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Report;
-use super::last_words::LastWords;
+use crate::model::Alike;
 use crate::model::{Failure, Job};
 use crate::source::{Basis, LineQuery, Location, Passage, Printer, Scope};
 use crate::text::FileId;
@@ -83,9 +83,9 @@ impl Report {
     }
 
     /// One answer for each.
-    pub(crate) fn printers_of_last_words(&self, all: &[LastWords]) -> Vec<Vec<Printer>> {
+    pub(crate) fn printers_of_last_words(&self, all: &[Alike]) -> Vec<Vec<Printer>> {
         let sought: Vec<String> = all.iter().map(|it| it.line.text.clone()).collect();
-        let printers = |words: &LastWords| {
+        let printers = |words: &Alike| {
             let passage = Passage {
                 before: words.before.clone(),
                 line: words.line.text.clone(),

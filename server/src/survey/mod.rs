@@ -9,6 +9,7 @@ mod divergence;
 mod guess;
 mod score;
 mod shorten;
+mod silence;
 mod stream;
 mod vocabulary;
 mod wording;
@@ -22,7 +23,7 @@ pub(crate) use wording::{is_hollow, ranks_named};
 
 use crate::failure::Findings;
 use crate::mask;
-use crate::model::{Owner, Quote, WriterId};
+use crate::model::{Kind, Owner, Quote, Silence, WriterId};
 use crate::text::LineNumber;
 use crate::writer::Noted;
 use score::Deaths;
@@ -44,6 +45,7 @@ pub(crate) struct Survey {
     pub shows_failure: bool,
     pub normal_end: Option<Quote>,
     pub last_line: Option<Quote>,
+    pub silence: Option<Silence>,
 }
 
 /// By launch. `owners` go by writer, and `usual` holds the hashes of what good runs print.
@@ -64,8 +66,17 @@ pub(crate) fn survey(
         streams[stream.launch].push(stream);
     }
     let deaths = Deaths::new(findings, owners);
-    let of_launch = |streams: Vec<Stream>| of_launch(&streams, &deaths, &usual);
-    streams.into_iter().map(of_launch).collect()
+    let mut limits = vec![None; launches];
+    for event in findings.events.iter().rev() {
+        if event.kind == Kind::Limit && event.is_timeout {
+            limits[owners[event.writer.0 as usize].launch] = Some(event.at);
+        }
+    }
+    let of_launch = |(streams, limit): (Vec<Stream>, Option<_>)| Survey {
+        silence: limit.and_then(|limit| silence::silence(&streams, limit)),
+        ..of_launch(&streams, &deaths, &usual)
+    };
+    streams.into_iter().zip(limits).map(of_launch).collect()
 }
 
 fn of_launch(streams: &[Stream], deaths: &Deaths, usual: &UsualLines) -> Survey {

@@ -1,8 +1,8 @@
 //! The answer in one line: the verdict, the reason in the log's own words, and who.
 
-use super::stuck::standstill;
+use super::stuck::{grounds, standstill};
 use super::words::{cut, who};
-use crate::model::{Job, Outcome, RankSet, Signal};
+use crate::model::{Job, Outcome, Progress, RankSet, Signal};
 use crate::survey::shortened;
 use crate::text::{Place, counted};
 
@@ -31,14 +31,17 @@ impl Headline {
         let group = &job.groups[failure.group];
         let verdict = first_cause_label(job).unwrap_or_default();
         let room = LONGEST - verdict.len() - ": ".len() - " · ".chars().count();
+        let text = match job.ending.silence.map(|it| it.progress) {
+            Some(Progress::Working) if job.outcome == Outcome::Failed => {
+                let reason = cut(&group.reason, LONGEST_QUOTE);
+                format!("{reason} · still printing, so slow rather than hung")
+            }
+            _ => group.reason.clone(),
+        };
         Self {
             verdict,
-            text: group.reason.clone(),
-            who: cut(
-                &who(job, group),
-                room.saturating_sub(group.reason.chars().count()),
-            )
-            .into(),
+            who: cut(&who(job, group), room.saturating_sub(text.chars().count())).into(),
+            text,
             place: Some(failure.reason_place()),
         }
     }
@@ -137,7 +140,8 @@ pub(crate) fn explanation(job: &Job) -> Option<String> {
             shortened(&end.text, LONGEST_QUOTE / 2)
         )),
         (Outcome::Finished, _, None) => Some("The job exited with status 0.".to_owned()),
-        (_, Some(cause), _) => Some(cause.explanation.to_owned()),
+        (_, Some(cause), _) => grounds(job).or_else(|| Some(cause.explanation.to_owned())),
+        (Outcome::Stuck, None, _) => grounds(job),
         (Outcome::Unknown, None, _) if ending.last_line.is_some() => Some(
             "Nothing shows a normal end either, so the job may have died, or may still run."
                 .to_owned(),

@@ -2,43 +2,124 @@
 
 use super::words::{cut, file_name, ranks_in_words};
 use crate::failure::bare_name;
-use crate::model::{Frame, Hang, Job, Party, Stack};
+use crate::model::{Alike, Frame, Hang, Job, Outcome, Party, Progress, Sign, Silence, Stack};
 
 const LONGEST_PART: usize = 48;
 
 /// Like `rank 2 is in MPI_Barrier at dead.c:11, while ranks 0-1,3 are in MPI_Allreduce at dead.c:6`.
 pub(super) fn standstill(job: &Job) -> Option<String> {
     let hang = job.hang.as_ref()?;
-    let absent = absent(hang);
+    let sign = sign(hang);
     let Some((first, others)) = hang.parties.split_first() else {
-        return absent;
+        let silence = (job.ending.silence).filter(|it| it.progress == Progress::Stopped);
+        let silence = silence.map(|it| format!("no output for the last {}", duration(it.seconds)));
+        let parts = Vec::from_iter(sign.into_iter().chain(silence));
+        return (!parts.is_empty()).then(|| parts.join(" · "));
     };
     let Some(most) = others.iter().rev().max_by_key(|it| it.count) else {
         let all = stands(job, first, first);
-        return Some(absent.map_or(format!("all {all}"), |it| format!("{it}, while {all}")));
+        return Some(match sign {
+            Some(sign) => format!("{sign}, while {all}"),
+            None if hang.silent.is_empty() => format!("all {all}"),
+            None => format!("{all}, and there are no stacks of the others"),
+        });
     };
     let all: u64 = hang.parties.iter().map(|it| it.count).sum();
     let is_open =
         first.count.max(most.count) * 2 <= all && first.call.is_some() == most.call.is_some();
+    let sides = [stands(job, first, most), stands(job, most, first)];
+    Some(contrast(sides, is_open, all - first.count - most.count))
+}
+
+fn contrast([first, most]: [String; 2], is_open: bool, further: u64) -> String {
     let opening = if is_open { "no majority: " } else { "" };
-    let elsewhere = match all - first.count - most.count {
+    let elsewhere = match further {
         0 => String::new(),
         count => format!(", and {count} more elsewhere"),
     };
-    let (first, most) = (stands(job, first, most), stands(job, most, first));
-    Some(format!("{opening}{first}, while {most}{elsewhere}"))
+    format!("{opening}{first}, while {most}{elsewhere}")
 }
 
-fn absent(hang: &Hang) -> Option<String> {
-    let what = match &hang.odd {
-        odd if odd.is_empty() => return None,
-        odd if *odd == hang.stopped_early => "fell silent first",
-        _ => "did not report",
-    };
-    Some(format!(
-        "{} {what}",
-        cut(&hang.odd.in_words(), LONGEST_PART)
+fn sign(hang: &Hang) -> Option<String> {
+    let odd = cut(&hang.odd.in_words(), LONGEST_PART).into_owned();
+    match hang.sign? {
+        Sign::Awaited => Some(format!("the others wait for {odd}")),
+        Sign::StoppedEarly => Some(format!("{odd} fell silent first")),
+        Sign::Silent => Some(format!("{odd} did not report")),
+        Sign::OtherOperation => first_and_most(&hang.operations, |_, operation| {
+            format!("timed out in {operation}")
+        }),
+        Sign::OtherLastLine => first_and_most(&hang.last_lines, |count, line| match count {
+            1 => format!("last said \"{line}\""),
+            _ => format!("stopped at lines like \"{line}\""),
+        }),
+    }
+}
+
+/// `deed` is given a group's number of processes and its words.
+fn first_and_most(groups: &[Alike], deed: impl Fn(u64, &str) -> String) -> Option<String> {
+    let (first, others) = groups.split_first()?;
+    let most = others.iter().rev().max_by_key(|it| it.count)?;
+    let all: u64 = groups.iter().map(|it| it.count).sum();
+    let sides = [first, most].map(|it| {
+        let who = ranks_in_words(&it.ranks, it.count);
+        let deed = deed(it.count, &cut(it.line.text.trim(), LONGEST_PART));
+        format!("{} {deed}", cut(&who, LONGEST_PART))
+    });
+    Some(contrast(
+        sides,
+        most.count * 2 <= all,
+        all - first.count - most.count,
     ))
+}
+
+/// What the verdict on a hang or a time limit rests on, and what that leaves open.
+pub(super) fn grounds(job: &Job) -> Option<String> {
+    let hang = job.hang.as_ref().filter(|_| job.outcome == Outcome::Stuck);
+    let sentence = match hang.map(|hang| (hang.parties.len(), hang.sign)) {
+        Some((1.., _)) if job.first_cause.is_none() => {
+            "Stacks show one moment. If a second set is the same, the job hangs and is not just slow."
+        }
+        Some((1.., _)) => "The stacks show where each process stood before the time ran out.",
+        _ if job.ending.silence.is_some() => return job.ending.silence.map(silence_in_words),
+        Some((_, Some(Sign::Awaited))) => "The message itself names whom the others wait for.",
+        Some((_, Some(Sign::OtherOperation))) => {
+            "All ranks of a group must call the same collectives in the same order, but these may be of two groups."
+        }
+        Some((_, Some(Sign::StoppedEarly | Sign::OtherLastLine))) => {
+            "This is told from where each rank's output ends, which misleads if that output is buffered."
+        }
+        _ => return None,
+    };
+    Some(sentence.to_owned())
+}
+
+fn silence_in_words(silence: Silence) -> String {
+    let time = duration(silence.seconds);
+    let pauses = silence.longest_pause.map(duration);
+    let pauses = pauses.map(|it| format!(", and earlier lines were at most {it} apart"));
+    let pauses = pauses.unwrap_or_default();
+    match silence.progress {
+        Progress::Working => {
+            format!("The job printed at its usual pace until {time} before its time limit.")
+        }
+        Progress::Stopped => format!(
+            "The last line is stamped {time} before the time limit{pauses}. Output that is buffered can look the same."
+        ),
+        Progress::Unknown => format!(
+            "The last line is stamped {time} before the time limit{pauses}. That does not tell a hang from slow work, or from a clock in another zone."
+        ),
+    }
+}
+
+/// Like `40 s`, `12 min` or `3 h 5 min`.
+fn duration(seconds: u64) -> String {
+    match (seconds / 3600, seconds / 60 % 60) {
+        (0, 0 | 1) => format!("{seconds} s"),
+        (0, minutes) => format!("{minutes} min"),
+        (hours, 0) => format!("{hours} h"),
+        (hours, minutes) => format!("{hours} h {minutes} min"),
+    }
 }
 
 /// Names the innermost of the party's frames that tells it from the other.
@@ -55,7 +136,9 @@ fn stands(job: &Job, party: &Party, other: &Party) -> String {
     let shared = (own.iter().zip(&others))
         .take_while(|(one, other)| is_same_call && is_same(one, other))
         .count();
-    let frame = own.get(shared).or(own.first());
+    // A library that is not known as one has frames without lines.
+    let with_line = own[shared..].iter().find(|it| it.file_line.is_some());
+    let frame = with_line.or(own.get(shared)).or(own.first());
     let function = (frame.and_then(|it| it.function.as_deref()).map(bare_name))
         .filter(|name| !name.starts_with('<'));
     let line = frame.and_then(|it| {

@@ -20,6 +20,8 @@ pub(crate) use journal::Noted;
 pub(crate) use label::{Body, fitting_prefixes, is_rule};
 pub(crate) use margin::Margins;
 pub(crate) use piece::{Discard, LogicalLine, Piece, Sink};
-pub(crate) use registry::{Activity, ChannelId, ChannelKey, MOST_WRITERS, Registry, SpeakerId};
+pub(crate) use registry::{
+    Activity, ChannelId, ChannelKey, MOST_WRITERS, Registry, SpeakerId, Writer,
+};
 pub(crate) use split::{Listener, Splitter};
 pub(crate) use three_writes::NEAR;

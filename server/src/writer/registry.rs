@@ -396,10 +396,10 @@ impl Registry {
         self.voices[speaker.0 as usize].lines
     }
 
-    /// Its last ordinary lines, oldest first.
+    /// Its last ordinary lines, oldest first, until the speakers are forgotten.
     pub(crate) fn recent(&self, speaker: SpeakerId) -> impl Iterator<Item = (LineNumber, &[u8])> {
-        let voice = &self.voices[speaker.0 as usize];
-        self.journal.quotes(&voice.recent, voice.lines)
+        let voice = self.voices.get(speaker.0 as usize).into_iter();
+        voice.flat_map(|voice| self.journal.quotes(&voice.recent, voice.lines))
     }
 
     #[inline]

@@ -97,7 +97,8 @@ fn a_hang_is_one_tree_with_the_odd_rank_first() {
         _ => gdb_stack(rank, &["PMPI_Waitall", "exchange", "step", "main"]),
     };
     insta::assert_snapshot!(summary_of(&(0..8).map(stack).collect::<String>()), @r"
-    Stuck: rank 5 is in refine at app.c:7, while ranks 2-4,6-7 are in MPI_Waitall at app.c:7, and 2 more elsewhere
+    Stuck: rank 5 is in refine at app.c:7, while ranks 0-4,6-7 are in communication at app.c:7
+    Stacks show one moment. If a second set is the same, the job hangs and is not just slow.
     job.log: 31 lines, 8 ranks seen
 
     Where the job was stuck

@@ -7,6 +7,7 @@ mod real_programs;
 mod reasons;
 mod rules;
 mod saved_files;
+mod silent;
 mod site_formats;
 mod stuck;
 mod survival;

@@ -98,3 +98,26 @@ fn before_a_time_limit_it_names_the_rank_that_fell_silent() {
         "{line}"
     );
 }
+
+#[test]
+fn one_call_of_a_library_is_one_place_whatever_it_does_inside() {
+    let receives: &[&str] = &["PMPI_Recv", "residual:6", "main:22"];
+    let before_its_call: &[&str] = &["residual:6", "main:22"];
+    assert_eq!(
+        triage(&job(&[receives, SUM, BARRIER, SUM, before_its_call]))["reason"],
+        "rank 2 is in MPI_Barrier at dead.c:11, while ranks 0-1,3-4 are in communication at dead.c:6"
+    );
+}
+
+#[test]
+fn a_file_of_stacks_is_of_the_last_launch() {
+    let of_rank = |(rank, frames)| dump(&format!("[rank {rank}, pid 432{rank} on n1] "), frames);
+    let stacks = String::from_iter([(0, SUM), (1, BARRIER), (2, SUM)].map(of_rank));
+    let launch = "+ mpirun -n 3 ./dead\n[1,0]<stdout>:step 1\n[1,1]<stdout>:step 1\n";
+    let log = [launch, launch, LIMIT].concat();
+    let line = first_line(&[], &[("stacks.txt", &stacks), ("job.log", &log)]);
+    assert!(
+        line.starts_with("Stuck: rank 1 is in MPI_Barrier"),
+        "{line}"
+    );
+}

@@ -5,7 +5,7 @@ local root = vim.fs.normalize(here .. '/../../..')
 package.path = here .. '/?.lua;' .. package.path
 
 local tests = {}
-for _, file in ipairs({ 'reading', 'attaching', 'big_and_growing', 'comparing', 'own_words', 'searching' }) do
+for _, file in ipairs({ 'reading', 'attaching', 'big_and_growing', 'comparing', 'own_words', 'searching', 'stuck' }) do
   tests = vim.tbl_extend('error', tests, require(file))
 end
 

@@ -14,6 +14,7 @@ before(async () => {
   run(path.join(root, "tests/editors/run-failing-job"), [folder]);
   write(folder, "stops.log", "[1,0]<stdout>:step 1\n[1,1]<stdout>:step 1\n");
   write(folder, "ends.log", "[1,0]<stdout>:step 1\n[1,1]<stdout>:run complete\n");
+  fs.copyFileSync(path.join(root, "tests/editors/stuck.log"), path.join(folder, "stuck.log"));
   code = await Workbench.open({ folder });
 });
 after(() => code?.close());
@@ -39,4 +40,12 @@ scene("only a job that finished gets the tick", async () => {
   await code.page.locator(`${status} .codicon-question`).waitFor();
   await code.openFile("ends.log");
   await code.page.locator(`${status} .codicon-check`).waitFor();
+});
+
+scene("the summary of a stuck job names the rank that the others wait for", async () => {
+  await code.openFile("stuck.log");
+  await code.lens(/Stuck: rank 2 is in MPI_Barrier/).waitFor();
+  await code.lens("Summary").click();
+  await code.activeTabIs("stuck.log.summary.ranklens");
+  await code.editorShows(/Stuck: rank 2 is in MPI_Barrier at deadlock\.c:7/);
 });

@@ -81,6 +81,7 @@ impl Serialize for Document<'_> {
         map.serialize_entry("groups", &Each(&listed.groups.0, |it| records.group(it)))?;
         map.serialize_entry("omitted", &records.omitted())?;
         map.serialize_entry("hang", &records.hang())?;
+        map.serialize_entry("silence", &records.silence())?;
         map.serialize_entry("files", &records.files())?;
         map.serialize_entry("launches", &records.launches())?;
         map.serialize_entry("advice", &job.advice)?;

@@ -7,6 +7,7 @@ use super::Listed;
 use crate::failure::FrameKind;
 use crate::issues::Match;
 use crate::job::{Origin, Owner, Role};
+use crate::model::Alike;
 use crate::report::Report;
 use crate::source::Resolution;
 use crate::text::{FileId, Span};
@@ -280,12 +281,32 @@ impl<'a> Records<'a> {
                 "count": call.count,
             })
         });
+        let said = |all: &[Alike]| {
+            let one = |it: &Alike| {
+                json!({
+                    "ranks": ranks(&it.ranks),
+                    "count": it.count,
+                    "path": job.files[it.line.place.file.0 as usize].path,
+                    "line": it.line.place.line,
+                    "text": it.line.text,
+                })
+            };
+            all.iter().map(one).collect::<Value>()
+        };
         Some(json!({
             "calls": calls.collect::<Value>(),
             "silent": ranks(&hang.silent),
             "stopped_early": ranks(&hang.stopped_early),
             "odd": ranks(&hang.odd),
+            "awaited": ranks(&hang.awaited),
+            "operations": said(&hang.operations),
+            "last_lines": said(&hang.last_lines),
         }))
+    }
+
+    pub(super) fn silence(&self) -> Option<Value> {
+        let silence = self.report.job.ending.silence?;
+        Some(json!({ "seconds": silence.seconds, "longest_pause": silence.longest_pause }))
     }
 
     pub(super) fn files(&self) -> Value {

@@ -184,6 +184,8 @@ fn renumber(job: &mut Job, before: &Job) {
     if let Some(hang) = &mut job.hang {
         hang.calls.iter_mut().for_each(|it| it.stack += stacks);
         hang.parties.iter_mut().for_each(|it| it.stack += stacks);
+        let said = hang.operations.iter_mut().chain(&mut hang.last_lines);
+        said.for_each(|it| file(&mut it.line.place.file));
     }
     let quotes = job
         .ending

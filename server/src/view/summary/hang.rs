@@ -1,12 +1,14 @@
 //! Where a job was stuck: the merged call tree, and the ranks that fell silent.
 
 use super::stack::calls;
-use super::{INDENT, Summary};
-use crate::job::Call;
-use crate::view::words::ranks_in_words;
+use super::{DEEPER, INDENT, Summary};
+use crate::model::{Alike, Call, Hang};
+use crate::view::words::{cut, ranks_in_words};
 use crate::view::{Line, Style};
 
 const MOST_LINES: usize = 120;
+const MOST_KINDS: usize = 6;
+const LONGEST_QUOTE: usize = 200;
 /// How many calls are kept at each end of a long run without a branch.
 const RUN_ENDS: usize = 5;
 
@@ -17,6 +19,10 @@ impl Summary<'_> {
         let Some(hang) = &job.hang else {
             return false;
         };
+        // The silence alone can show a hang, and the headline has told of it.
+        if *hang == Hang::default() {
+            return false;
+        }
         self.view.gap();
         let mut heading = Line::default().styled(Style::Heading, "Where the job was stuck");
         let first_dump = hang
@@ -26,6 +32,7 @@ impl Summary<'_> {
         heading.place = first_dump.map(|span| span.start());
         let section = self.view.begin(0, heading);
         let absent = [
+            ("The others wait for: ", &hang.awaited),
             ("Did not report: ", &hang.silent),
             (
                 "Output stopped well before the others': ",
@@ -37,8 +44,33 @@ impl Summary<'_> {
             self.view.push(line.styled(Style::Ranks, ranks.in_words()));
         }
         self.tree(&hang.calls);
+        self.said("Timed out in", &hang.operations);
+        self.said("Last lines", &hang.last_lines);
         self.view.end(section);
         !hang.calls.is_empty()
+    }
+
+    /// A row for each group of processes. The last is the largest, and is never left out.
+    fn said(&mut self, title: &str, groups: &[Alike]) {
+        let Some((most, rarer)) = groups.split_last() else {
+            return;
+        };
+        self.view.gap();
+        let heading = Line::indented(INDENT).styled(Style::Heading, title);
+        let section = self.view.begin(1, heading);
+        let shown = self.limit(MOST_KINDS - 1).min(rarer.len());
+        for Alike {
+            ranks, count, line, ..
+        } in rarer[..shown].iter().chain([most])
+        {
+            let row = Line::indented(DEEPER)
+                .styled(Style::Ranks, ranks_in_words(ranks, *count) + ": ")
+                .plain(cut(line.text.trim(), self.limit(LONGEST_QUOTE)))
+                .fact(Style::Quiet, self.place_in_words(line.place));
+            self.view.push(row.at(line.place));
+        }
+        self.left_out(DEEPER, rarer.len() - shown, "other kind");
+        self.view.end(section);
     }
 
     /// Indents only where the ranks part ways, and names them only where they change.
