@@ -18,6 +18,7 @@ need() {
       open-mpi) provide have_open_mpi 'openmpi-bin libopenmpi-dev' 'openmpi=4 openmpi-mpicc openmpi-mpicxx openmpi-mpifort' ;;
       mpich) provide 'have mpicc.mpich mpiexec.mpich' 'mpich libmpich-dev' '' ;;
       valgrind) provide 'have valgrind' valgrind valgrind ;;
+      packers) provide 'have tar xz bzip2 zip' 'tar xz-utils bzip2 zip' 'tar xz bzip2 zip' ;;
       gdb) provide 'have gdb' gdb gdb ;;
       elfutils) provide 'have eu-stack' elfutils elfutils ;;
       python-mpi) provide have_pip python3-pip 'python pip' && pip_install python-mpi py-spy 'mpi4py>=4.1' ;;

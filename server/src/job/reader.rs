@@ -94,10 +94,7 @@ impl Reader {
     /// Ends the file before, if any. The path can tell a rank, as `rank.3/stderr` does.
     pub(crate) fn begin_file(&mut self, path: &str, sink: &mut dyn Sink) {
         self.end_file(sink);
-        let name = path
-            .trim_end_matches(".gz")
-            .trim_end_matches(".zst")
-            .as_bytes();
+        let name = crate::text::unpacked_name(path).as_bytes();
         let mut patterns = self.formats.file_names.iter().filter(|_| !name.is_empty());
         let named = patterns
             .find_map(|pattern| pattern.find(name))

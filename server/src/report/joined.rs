@@ -102,7 +102,7 @@ impl Report {
         let path = Path::new(&self.job.files[file.0 as usize].path);
         let kept = self.text.as_ref().and_then(|text| text(file));
         // Opening a pipe again would wait for ever.
-        let is_file = || path != Path::new(STANDARD_INPUT) && path.is_file();
+        let is_file = || path != Path::new(STANDARD_INPUT) && crate::text::on_disk(path).is_file();
         let on_disk = || is_file().then(|| crate::text::open(path).ok())?;
         kept.or_else(on_disk).unwrap_or(Box::new(io::empty()))
     }
@@ -261,7 +261,7 @@ impl Report {
         };
         self.logs.get(file, || {
             let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-            Arc::new(self.context.locator.log(&path))
+            Arc::new(self.context.locator.log(crate::text::on_disk(&path)))
         })
     }
 }

@@ -1,7 +1,6 @@
 //! Feeds files, folders and standard input to the reader.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -137,7 +136,7 @@ impl Reading {
         let source: Box<dyn Read + Send> = if path == Path::new(STANDARD_INPUT) {
             Box::new(io::stdin())
         } else {
-            Box::new(File::open(path)?)
+            text::open_as_stored(path)?
         };
         let count = self.bytes_read.clone();
         text::decode(Counted { source, count })
@@ -202,11 +201,7 @@ fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// `None` for a pipe or a device.
 fn size_of(path: &Path) -> Option<u64> {
-    match path.metadata() {
-        _ if path == Path::new(STANDARD_INPUT) => None,
-        Ok(metadata) => metadata.is_file().then_some(metadata.len()),
-        Err(_) => Some(0),
-    }
+    text::stored_size(path).filter(|_| path != Path::new(STANDARD_INPUT))
 }
 
 fn complaint(path: &Path, error: &io::Error) -> String {

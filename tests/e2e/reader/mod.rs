@@ -3,6 +3,7 @@
 mod forms;
 mod guesses;
 mod labelled;
+mod real_archives;
 mod real_programs;
 mod reasons;
 mod rules;

@@ -13,7 +13,6 @@ use crate::text;
 const STREAMS: &[&str] = &[
     "out", "err", "stdout", "stderr", "output", "error", "errors", "log", "txt", "o", "e",
 ];
-const PACKED: &[&str] = &[".gz", ".zst", ".xz", ".bz2"];
 
 /// An `index` surely numbers the jobs of an array. A `part` may also number steps or tasks.
 const SCHEDULERS_NAMES: [&str; 4] = [
@@ -87,7 +86,7 @@ fn sort_into_jobs(mut files: Vec<PathBuf>, named: &[PathBuf], formats: &Formats)
         .collect();
     let job_of = |file: &PathBuf| {
         let path = file.to_string_lossy();
-        let plain = (PACKED.iter().find_map(|it| path.strip_suffix(it))).unwrap_or(&path);
+        let plain = text::unpacked_name(&path);
         let mut patterns = formats.file_names.iter();
         let rank = patterns.find_map(|pattern| pattern.find(plain.as_bytes()));
         let folder = (file.parent())

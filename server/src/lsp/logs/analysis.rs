@@ -112,8 +112,8 @@ impl Analysis {
             }
             Origin::Disk(paths) => {
                 let path = paths.get(file.0 as usize).ok_or(io::ErrorKind::NotFound)?;
-                let source = std::fs::File::open(path)?;
-                task.step("Gathering lines", source.metadata()?.len());
+                let source = text::open_as_stored(path)?;
+                task.step("Gathering lines", text::stored_size(path).unwrap_or(0));
                 Ok(text::decode(task.meter(source))?)
             }
         }
