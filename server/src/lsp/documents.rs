@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
+use lsp_types::{DidChangeTextDocumentParams, Url};
 use rustc_hash::FxHashMap;
 
-use super::buffer::{Buffer, Encoding};
-use super::logs::Revision;
+use super::buffer::Buffer;
+use super::logs::{Lag, Revision};
 use crate::view::file_name;
 
 /// How long a closed document is kept: Neovim closes and reopens a file that has grown.
@@ -74,20 +74,27 @@ impl Documents {
         self.closed.contains_key(key)
     }
 
-    pub(super) fn open(&mut self, document: TextDocumentItem, encoding: Encoding) -> Arc<Revision> {
-        let buffer = Buffer::new(&document.text, encoding);
-        self.replace(document.uri, document.version, buffer)
+    /// Also for a document that was just saved: the file has this text.
+    pub(super) fn open(&mut self, uri: Url, version: i32, buffer: Buffer) -> Arc<Revision> {
+        let lag = Lag::new(&buffer);
+        self.replace(uri, version, buffer, lag)
     }
 
     pub(super) fn change(&mut self, edit: &DidChangeTextDocumentParams) -> Option<Arc<Revision>> {
         let before = self.get(&Key::of(&edit.text_document.uri))?;
         let buffer = before.buffer.edited(&edit.content_changes);
-        Some(self.replace(before.uri.clone(), edit.text_document.version, buffer))
+        let version = edit.text_document.version;
+        Some(self.replace(before.uri.clone(), version, buffer, before.lag.clone()))
     }
 
     /// The same text, to be read again.
     pub(super) fn renew(&mut self, old: &Revision) -> Arc<Revision> {
-        self.replace(old.uri.clone(), old.version, old.buffer.clone())
+        self.replace(
+            old.uri.clone(),
+            old.version,
+            old.buffer.clone(),
+            old.lag.clone(),
+        )
     }
 
     pub(super) fn close(&mut self, key: Key) -> Option<Arc<Revision>> {
@@ -103,11 +110,11 @@ impl Documents {
         expired.map(|(key, _)| key).collect()
     }
 
-    fn replace(&mut self, uri: Url, version: i32, buffer: Buffer) -> Arc<Revision> {
+    fn replace(&mut self, uri: Url, version: i32, buffer: Buffer, lag: Arc<Lag>) -> Arc<Revision> {
         let key = Key::of(&uri);
         let closed = self.closed.remove(&key).map(|(_, revision)| revision);
         let before = self.open.remove(&key).or(closed);
-        let revision = Revision::new(uri, version, buffer, before.as_deref());
+        let revision = Revision::new(uri, version, buffer, lag, before.as_deref());
         self.open.insert(key, revision.clone());
         revision
     }

@@ -22,7 +22,7 @@ use super::page::Page;
 use super::places::LogPlaces;
 use super::session::Session;
 use super::workers::Lane;
-use super::{commands, views, watch};
+use super::{commands, process, views, watch};
 use crate::report::Report;
 
 const INDEXING: &str = "Finding the statement";
@@ -123,10 +123,10 @@ impl LanguageServer for Backend {
         let editor = Editor::new(self.client.clone(), params.capabilities, options);
         let capabilities = capabilities(editor.encoding);
         // A client in another container names a process that is not there to watch.
-        let process = params.process_id.filter(|&it| watch::is_running(it));
+        let client = params.process_id.filter(|&it| process::is_running(it));
         _ = self
             .session
-            .set(Arc::new(Session::new(editor, folders, process)));
+            .set(Arc::new(Session::new(editor, folders, client)));
         self.with(|session| drop(tokio::spawn(watch::files(session.clone()))));
         Ok(InitializeResult {
             capabilities,
@@ -149,6 +149,10 @@ impl LanguageServer for Backend {
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
         self.with(|session| session.change(&params));
+    }
+
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        self.with(|session| session.saved(params.text_document.uri));
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
@@ -314,6 +318,7 @@ fn capabilities(encoding: Encoding) -> ServerCapabilities {
             TextDocumentSyncOptions {
                 open_close: Some(true),
                 change: Some(TextDocumentSyncKind::INCREMENTAL),
+                save: Some(true.into()),
                 ..TextDocumentSyncOptions::default()
             },
         )),

@@ -20,7 +20,8 @@ pub(super) struct Page {
 }
 
 pub(super) enum Kind {
-    Log,
+    /// With the reading of its file, if the editor is behind that.
+    Log(Option<Arc<Analysis>>),
     Summary(Arc<View>),
     ByRank(Arc<View>),
     Excerpt(Arc<View>),
@@ -32,7 +33,7 @@ impl Page {
             uri: revision.uri.clone(),
             buffer: revision.buffer.clone(),
             analysis,
-            kind: Kind::Log,
+            kind: Kind::Log(revision.lag.on_disk()),
         }
     }
 
@@ -42,8 +43,16 @@ impl Page {
 
     pub(super) fn view(&self) -> Option<&View> {
         match &self.kind {
-            Kind::Log => None,
+            Kind::Log(_) => None,
             Kind::Summary(view) | Kind::ByRank(view) | Kind::Excerpt(view) => Some(view),
+        }
+    }
+
+    /// The reading of an open log's file, if the editor is behind it.
+    pub(super) fn on_disk(&self) -> Option<&Analysis> {
+        match &self.kind {
+            Kind::Log(on_disk) => on_disk.as_deref(),
+            _ => None,
         }
     }
 
@@ -63,7 +72,7 @@ impl Page {
     /// The line of the log that a line is, shows or speaks of.
     pub(super) fn place(&self, line: u32) -> Option<Place> {
         match self.kind {
-            Kind::Log => Some(Place {
+            Kind::Log(_) => Some(Place {
                 file: FileId(0),
                 line: line.checked_add(1)?,
             }),

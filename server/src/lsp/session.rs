@@ -14,9 +14,9 @@ use super::buffer::Buffer;
 use super::documents::{Documents, Key};
 use super::editor::Editor;
 use super::features::diagnostics;
-use super::features::status::{Status, StatusNotification};
+use super::features::status::{self, Status, StatusNotification};
 use super::locked;
-use super::logs::{Analysis, DiskLog, Revision};
+use super::logs::{Analysis, DiskLog, Revision, Urgency};
 use super::page::Page;
 use super::progress::{Task, Tasks};
 use super::views::Views;
@@ -73,8 +73,16 @@ impl Session {
                 .opened(&key, Buffer::new(&document.text, encoding));
         }
         key.path().inspect(|path| self.workspace.note_log(path));
-        let revision = locked(&self.documents).open(document, encoding);
+        let buffer = Buffer::new(&document.text, encoding);
+        let revision = locked(&self.documents).open(document.uri, document.version, buffer);
         self.publish(revision);
+    }
+
+    pub(super) fn saved(self: &Arc<Self>, uri: Url) {
+        let mut documents = locked(&self.documents);
+        if let Some(old) = documents.get(&Key::of(&uri)) {
+            self.publish(documents.open(uri, old.version, old.buffer.clone()));
+        }
     }
 
     pub(super) fn change(self: &Arc<Self>, edit: &DidChangeTextDocumentParams) {
@@ -112,10 +120,11 @@ impl Session {
         uris.iter().map(Key::of).flat_map(log_of).collect()
     }
 
-    /// The editor's text of a log that is open, and otherwise what is on disk.
+    /// The editor's text of a log that is open and not behind its file, and otherwise what is on disk.
     pub(super) async fn analysis(
         self: &Arc<Self>,
         log: &LogName,
+        urgency: Urgency,
         task: &Arc<Task>,
     ) -> Result<Arc<Analysis>> {
         let open = || match &log[..] {
@@ -123,12 +132,24 @@ impl Session {
             _ => None,
         };
         while let Some(revision) = open() {
+            if self.is_behind(&revision).await? {
+                break;
+            }
             match revision.analysis(self).await {
                 // The caller wants the log, and any later version will do.
                 Err(error) if error.code == ErrorCode::ContentModified => {}
                 outcome => return outcome,
             }
         }
+        self.read_from_disk(log, urgency, task).await
+    }
+
+    async fn read_from_disk(
+        self: &Arc<Self>,
+        log: &[Key],
+        urgency: Urgency,
+        task: &Arc<Task>,
+    ) -> Result<Arc<Analysis>> {
         let on_disk = |key: &Key| {
             let path = key.path().map(PathBuf::from);
             path.ok_or_else(|| failed(format!("{key} is neither open nor a file")))
@@ -137,8 +158,35 @@ impl Session {
         paths.iter().for_each(|path| self.workspace.note_log(path));
         let mut disk_log = self.disk_log(&paths).lock_owned().await;
         let (session, task) = (self.clone(), task.clone());
-        let read = move || disk_log.read(&paths, session.workspace.context(), &task);
+        let read = move || disk_log.read(&paths, session.workspace.context(), urgency, &task);
         self.workers.run(Lane::Long, read).await?.map_err(failed)
+    }
+
+    async fn is_behind(&self, revision: &Arc<Revision>) -> Result<bool> {
+        let Key::File(path) = Key::of(&revision.uri) else {
+            return Ok(false);
+        };
+        let revision = revision.clone();
+        let compare = move || revision.lag.is_behind(&revision.buffer, &path);
+        self.workers.run(Lane::Comparing, compare).await
+    }
+
+    /// Reads an open log's file if the editor is behind it. Whether that is news.
+    pub(super) async fn compare_with_disk(self: &Arc<Self>, revision: &Arc<Revision>) -> bool {
+        let (log, task) = ([Key::of(&revision.uri)], Arc::new(Task::unseen()));
+        let new = match self.is_behind(revision).await {
+            Ok(true) => self.read_from_disk(&log, Urgency::Soon, &task).await.ok(),
+            _ => None,
+        };
+        if !revision.is_current() {
+            return false;
+        }
+        let old = revision.lag.set_on_disk(new.clone());
+        let failure = |it: &Option<Arc<Analysis>>| it.as_deref().map(status::leading_failure);
+        if failure(&old) != failure(&new) {
+            self.editor.refresh();
+        }
+        old.as_ref().map(Arc::as_ptr) != new.as_ref().map(Arc::as_ptr)
     }
 
     /// Blocks. It sees a note, a sync or a binary that arrived just now.
@@ -168,14 +216,13 @@ impl Session {
         if !revision.is_current() {
             return Ok(());
         }
-        let page = Page::of_log(&revision, revision.analysis(&self).await?);
-        let analysis = page.analysis.clone();
-        let describe = move || {
-            (
-                diagnostics::of(&page),
-                Status::of(&page.uri, &page.analysis),
-            )
-        };
+        let analysis = revision.analysis(&self).await?;
+        // This version may be the one with which the editor has caught up.
+        if revision.lag.on_disk().is_some() {
+            self.compare_with_disk(&revision).await;
+        }
+        let page = Page::of_log(&revision, analysis.clone());
+        let describe = move || (diagnostics::of(&page), Status::of_log(&page));
         let (diagnostics, status) = self.workers.run(Lane::Quick, describe).await?;
         // Edits are applied on this thread, so none can come between the check and the message.
         if !revision.is_current() {

@@ -3,11 +3,15 @@
 //! It polls, because file notifications do not cross the nodes of a shared file system.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinHandle;
 
+use super::documents::Key;
 use super::locked;
+use super::process::is_running;
 use super::session::Session;
 use super::views;
 use super::workers::Lane;
@@ -16,7 +20,8 @@ const INTERVAL: Duration = Duration::from_secs(1);
 
 /// Keeps documents and views in step with settings, known issues, sources and logs on disk.
 pub(super) async fn files(session: Arc<Session>) {
-    let mut known = None;
+    tokio::task::spawn_blocking(views::remove_abandoned);
+    let (mut known, mut open_logs) = (None, FxHashMap::default());
     loop {
         let shared = session.clone();
         let look = move || {
@@ -39,9 +44,32 @@ pub(super) async fn files(session: Arc<Session>) {
                 session.editor.refresh();
             }
             known = Some(knowledge);
+            follow_open_logs(&session, &mut open_logs);
             views::follow_logs(&session);
         }
         _ = tokio::time::timeout(INTERVAL, session.wake.notified()).await;
+    }
+}
+
+/// Starts to follow each open log that is not followed yet.
+fn follow_open_logs(session: &Arc<Session>, followed: &mut FxHashMap<Key, JoinHandle<()>>) {
+    followed.retain(|_, following| !following.is_finished());
+    for revision in locked(&session.documents).all() {
+        let key = Key::of(&revision.uri);
+        let start = || tokio::spawn(follow_open_log(session.clone(), key.clone()));
+        followed.entry(key.clone()).or_insert_with(start);
+    }
+}
+
+/// Says when the editor's copy falls behind the file, until the log is closed.
+async fn follow_open_log(session: Arc<Session>, key: Key) {
+    let current = || locked(&session.documents).get(&key);
+    while let Some(revision) = current() {
+        let started = Instant::now();
+        if session.compare_with_disk(&revision).await {
+            session.publish(revision);
+        }
+        tokio::time::sleep(INTERVAL.max(started.elapsed() * views::REST)).await;
     }
 }
 
@@ -61,15 +89,6 @@ pub(super) async fn termination(session: &OnceLock<Arc<Session>>) {
             }
         } => {}
     }
-}
-
-pub(super) fn is_running(process: u32) -> bool {
-    let Ok(process @ 1..) = libc::pid_t::try_from(process) else {
-        return false;
-    };
-    // SAFETY: signal 0 only asks whether the process exists.
-    let answered = unsafe { libc::kill(process, 0) } == 0;
-    answered || std::io::Error::last_os_error().raw_os_error() != Some(libc::ESRCH)
 }
 
 async fn arrival(kind: SignalKind) {

@@ -26,10 +26,12 @@ pub(super) enum Lane {
     Following,
     /// Looks for changed files.
     Watch,
+    /// Compares an open log with its file.
+    Comparing,
 }
 
 /// By lane.
-const THREADS: [usize; 7] = [2, 2, 3, 2, 3, 1, 1];
+const THREADS: [usize; 8] = [2, 2, 3, 2, 3, 1, 1, 2];
 
 pub(super) struct Workers([Arc<Semaphore>; THREADS.len()]);
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::editor::Editor;
 use super::locked;
-use super::logs::FileStamp;
 use super::progress::Tasks;
+use super::stamp::FileStamp;
 use crate::report::Context;
 use crate::settings::{Home, Settings, Trust, workspace_of};
 use crate::source::Progress;

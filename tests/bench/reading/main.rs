@@ -56,6 +56,7 @@ enum Row {
     Open,
     Requests,
     Append,
+    Idle,
     Start,
 }
 

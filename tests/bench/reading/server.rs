@@ -43,6 +43,9 @@ pub(crate) fn run(bench: &Bench) {
     if bench.wants(Row::Append) {
         append(bench);
     }
+    if bench.wants(Row::Idle) {
+        idle(bench);
+    }
 }
 
 fn start(bench: &Bench) -> (Client, Duration) {
@@ -117,6 +120,47 @@ fn append(bench: &Bench) {
         size_in_words(truth.bytes)
     );
     row(bench, &work, &[(percentile(times, 0.5), 50)]);
+}
+
+/// With a log open, and the summary of a folder that does not change.
+fn idle(bench: &Bench) {
+    const WATCHED: Duration = Duration::from_secs(30);
+    let (folder, ranks) = (bench.log_path("idle"), bench.scaled(10_000));
+    for rank in 0..ranks {
+        let place = folder.join(format!("1/rank.{rank}"));
+        std::fs::create_dir_all(&place).unwrap();
+        std::fs::write(place.join("stderr"), "refining the mesh\n".repeat(30)).unwrap();
+    }
+    let Session { mut client, .. } = Session::open(bench, bench.scaled(10 * MB));
+    // A file is read once more when its last write is two seconds old.
+    std::thread::sleep(Duration::from_secs(3));
+    let command = json!({"command": "ranklens.summary", "arguments": [uri(&folder)]});
+    let view = client.request("workspace/executeCommand", command).0["uri"].take();
+    let path = url::Url::parse(view.as_str().unwrap())
+        .unwrap()
+        .to_file_path();
+    let text = std::fs::read_to_string(path.unwrap()).unwrap();
+    let document = json!({"uri": view, "languageId": "ranklens", "version": 1, "text": text});
+    client.notify("textDocument/didOpen", json!({"textDocument": document}));
+
+    let before = processor_time(client.server.id());
+    std::thread::sleep(WATCHED);
+    let share = (processor_time(client.server.id()) - before).div_duration_f64(WATCHED);
+    bench.row(
+        &format!("Server: idle, with a log open and the summary of {ranks} rank files"),
+        &format!("{:.1}% of a core", 100.0 * share),
+        "",
+        "under 1%",
+        Some(share < 0.01),
+    );
+}
+
+fn processor_time(process: u32) -> Duration {
+    let status = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let fields = status.rsplit_once(") ").unwrap().1.split(' ');
+    // In user mode and in the kernel, in hundredths of a second.
+    let ticks = fields.skip(11).take(2).map(|it| it.parse::<u64>().unwrap());
+    Duration::from_millis(10 * ticks.sum::<u64>())
 }
 
 impl Session {

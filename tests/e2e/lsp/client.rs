@@ -70,6 +70,23 @@ impl Client {
         let sandbox = Sandbox::new();
         let temporary = sandbox.workspace().with_file_name("tmp");
         std::fs::create_dir(&temporary).unwrap();
+        Self::start(sandbox, temporary)
+    }
+
+    /// Another server, with the same temporary folder.
+    pub(super) fn beside(&self) -> Self {
+        let temporary = self.sandbox.workspace().with_file_name("tmp");
+        let mut client = Self::start(Sandbox::new(), temporary);
+        client.initialize(json!({}));
+        client
+    }
+
+    pub(super) fn kill(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+
+    fn start(sandbox: Sandbox, temporary: PathBuf) -> Self {
         let mut command = sandbox.command();
         command.args(["lsp", "--stdio"]).env("TMPDIR", temporary);
         // Keeps the server from asking this machine's `gh` for a token.
@@ -291,8 +308,7 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+        self.kill();
     }
 }
 

@@ -206,3 +206,19 @@ fn a_draft_that_was_edited_outlives_the_server() {
     client.exit_status();
     assert!(edited.exists() && !untouched.exists());
 }
+
+#[test]
+fn the_views_of_a_killed_server_are_removed_by_the_next() {
+    let mut living = Client::bare();
+    let mut killed = living.beside();
+    let [kept, abandoned] = [&mut living, &mut killed].map(|client| {
+        let log = open_job(client);
+        path_of(&json!(client.view("summary", json!([log.uri])).uri))
+    });
+    let draft = path_of(&killed.command("draftReport", json!([killed.uri("job.log")]))["uri"]);
+    killed.kill();
+    assert!(abandoned.exists());
+    let _next = living.beside();
+    eventually(|| (!abandoned.parent().unwrap().exists()).then_some(()));
+    assert!(kept.exists() && draft.exists());
+}

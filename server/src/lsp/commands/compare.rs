@@ -11,7 +11,7 @@ use tower_lsp::jsonrpc::Result;
 use crate::compare::{Jobs, MarkedLog, Run, jobs_view};
 use crate::lsp::documents::Key;
 use crate::lsp::features::ranks::{OtherRanks, fold_away};
-use crate::lsp::logs::Analysis;
+use crate::lsp::logs::{Analysis, Urgency};
 use crate::lsp::page::{Page, line_of};
 use crate::lsp::progress::Task;
 use crate::lsp::session::{LogName, Session};
@@ -113,7 +113,7 @@ pub(in crate::lsp) async fn summary_of_row(
     let log: LogName = uris.map(|uri| Key::of(&uri)).collect();
     let title = format!("Reading {}", log.first().map(Key::name).unwrap_or_default());
     let running = session.tasks.start(&session.editor, title, None);
-    let analysis = session.analysis(&log, &running.task).await?;
+    let analysis = session.analysis(&log, Urgency::Now, &running.task).await?;
     let (shared, task) = (session.clone(), running.task.clone());
     let write = move || views::write(&shared, &log, &analysis, Recipe::Summary, &task);
     session.workers.run(Lane::Long, write).await?.map(Some)
@@ -122,7 +122,7 @@ pub(in crate::lsp) async fn summary_of_row(
 fn paths_of(named: &LogName) -> Result<Vec<PathBuf>> {
     let path_of = |key: &Key| match key.path() {
         // Opening a pipe would never return.
-        Some(path) if path.is_file() || path.is_dir() => Ok(path.to_owned()),
+        Some(path) if crate::text::on_disk(path).is_file() || path.is_dir() => Ok(path.to_owned()),
         _ => Err(failed(format!(
             "cannot read {key}: it is not a file or a folder"
         ))),

@@ -19,7 +19,8 @@ use super::documents::Key;
 use super::features::navigation::{self, Direction};
 use super::features::ranks;
 use super::features::status::{Status, leading_group};
-use super::logs::Analysis;
+use super::locked;
+use super::logs::{Analysis, Origin, Urgency};
 use super::page::Page;
 use super::places::{LogPlaces, in_source};
 use super::progress::Task;
@@ -105,7 +106,7 @@ async fn call_on(
     };
     let analysis = match &page {
         Some(page) => page.analysis.clone(),
-        None => session.analysis(&log, task).await?,
+        None => session.analysis(&log, Urgency::Now, task).await?,
     };
     Ok(Call {
         session: session.clone(),
@@ -161,7 +162,7 @@ impl Call {
             }
             Name::NextFailure => self.show_failure(Direction::Next)?,
             Name::PreviousFailure => self.show_failure(Direction::Previous)?,
-            Name::Status => json!(Status::of(&self.uri, &self.analysis)),
+            Name::Status => json!(Status::of(&self.uri, &self.analysis, self.is_behind())),
             Name::Ranks => json!({"ranks": ranks::list(job)}),
             Name::OtherRanks => {
                 let page = self.page.as_ref().filter(|page| page.view().is_none());
@@ -202,6 +203,12 @@ impl Call {
                 return Err(Error::invalid_request());
             }
         })
+    }
+
+    /// Whether the log was read from disk although the editor has it open.
+    fn is_behind(&self) -> bool {
+        let is_open = |key| locked(&self.session.documents).get(key).is_some();
+        matches!((&self.analysis.origin, &self.log[..]), (Origin::Disk(_), [key]) if is_open(key))
     }
 
     fn beside_good_runs(&self) -> Result<MarkedLog> {

@@ -3,6 +3,7 @@
 use lsp_types::{Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location};
 
 use super::quotes;
+use super::status::{headline, other_failure_on_disk};
 use super::words::{failure_label, group_label, joined, lead};
 use crate::lsp::page::Page;
 use crate::model::{Outcome, Role};
@@ -14,12 +15,29 @@ const MOST_DIAGNOSTICS: usize = 1_000;
 const MOST_RELATED: usize = 32;
 
 pub(in crate::lsp) fn of(page: &Page) -> Vec<Diagnostic> {
-    if !page.analysis.context.settings.diagnostics || !page.analysis.is_of_interest() {
+    if !page.analysis.context.settings.diagnostics {
         return Vec::new();
     }
-    let groups = 0..page.job().groups.len();
-    let diagnostics = groups.filter_map(|group| diagnostic(page, group));
+    let groups = page
+        .analysis
+        .is_of_interest()
+        .then(|| page.job().groups.len());
+    let failures = (0..groups.unwrap_or(0)).filter_map(|group| diagnostic(page, group));
+    let diagnostics = behind(page).into_iter().chain(failures);
     diagnostics.take(MOST_DIAGNOSTICS).collect()
+}
+
+/// Reaches the user in an editor that does not reload by itself, or may not.
+fn behind(page: &Page) -> Option<Diagnostic> {
+    let headline = headline(&other_failure_on_disk(page)?.job);
+    let last = page.buffer.lines().saturating_sub(1);
+    Some(Diagnostic {
+        range: page.buffer.whole_lines(last, last),
+        severity: Some(DiagnosticSeverity::WARNING),
+        source: Some("ranklens".to_owned()),
+        message: format!("This text is behind the file on disk, so reload it. {headline}"),
+        ..Diagnostic::default()
+    })
 }
 
 fn diagnostic(page: &Page, index: usize) -> Option<Diagnostic> {

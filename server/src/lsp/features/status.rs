@@ -21,6 +21,7 @@ pub(in crate::lsp) struct Status {
     outcome: String,
     failures: u64,
     ranks: u64,
+    behind: bool,
 }
 
 pub(in crate::lsp) enum StatusNotification {}
@@ -31,7 +32,17 @@ impl Notification for StatusNotification {
 }
 
 impl Status {
-    pub(in crate::lsp) fn of(uri: &Url, analysis: &Analysis) -> Self {
+    /// Of the file on disk, where the editor is behind it.
+    pub(in crate::lsp) fn of_log(page: &Page) -> Self {
+        let on_disk = page.on_disk();
+        Self::of(
+            &page.uri,
+            on_disk.unwrap_or(&page.analysis),
+            on_disk.is_some(),
+        )
+    }
+
+    pub(in crate::lsp) fn of(uri: &Url, analysis: &Analysis, behind: bool) -> Self {
         let job = &analysis.job;
         let (failures, ranks) = (distinct_failures(job), all_ranks(job).len());
         let text = match leading_group(job) {
@@ -49,19 +60,21 @@ impl Status {
             outcome: job.outcome.as_str().to_owned(),
             failures,
             ranks,
+            behind,
         }
     }
 }
 
 pub(in crate::lsp) fn lenses(page: &Page) -> Vec<CodeLens> {
     let wanted = page.analysis.context.settings.code_lens && page.view().is_none();
-    if !wanted || !page.analysis.is_of_interest() {
+    let analysis = other_failure_on_disk(page).unwrap_or(&page.analysis);
+    if !wanted || !analysis.is_of_interest() {
         return Vec::new();
     }
-    let (job, status) = (page.job(), Status::of(&page.uri, &page.analysis));
+    let (job, failures) = (&*analysis.job, distinct_failures(&analysis.job));
     let mut commands = Vec::new();
     if leading_group(job).is_some() {
-        let count = (status.failures > 1).then(|| counted(status.failures, "distinct failure"));
+        let count = (failures > 1).then(|| counted(failures, "distinct failure"));
         let title = joined(" · ", [headline(job)].into_iter().chain(count));
         commands.push((Name::FirstCause, title));
     }
@@ -79,7 +92,19 @@ pub(in crate::lsp) fn lenses(page: &Page) -> Vec<CodeLens> {
     commands.into_iter().map(lens).collect()
 }
 
-fn headline(job: &Job) -> String {
+/// The file's reading, where the editor is so far behind that its copy tells another story.
+pub(super) fn other_failure_on_disk(page: &Page) -> Option<&Analysis> {
+    let on_disk = page.on_disk()?;
+    (leading_failure(on_disk) != leading_failure(&page.analysis)).then_some(on_disk)
+}
+
+/// Unlike the headline, it stays the same while a healthy log grows.
+pub(in crate::lsp) fn leading_failure(analysis: &Analysis) -> Option<String> {
+    let group = leading_group(&analysis.job).filter(|_| analysis.is_of_interest());
+    group.map(|group| group_label(&analysis.job, group))
+}
+
+pub(super) fn headline(job: &Job) -> String {
     let Headline {
         verdict, text, who, ..
     } = Headline::of(job);

@@ -1,60 +1,55 @@
-//! Logs that are read from disk, because the editor has not opened them or cannot.
+//! Logs that are read from disk, because the editor has not opened them, cannot, or is behind.
 
-use std::fs::{File, Metadata};
-use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, bail};
 
-use super::{Analysis, Origin, Writers};
+use super::analysis::{Analysis, Origin};
+use super::tail::Tail;
+use super::writers::Writers;
 use crate::format::Formats;
-use crate::job::{Job, Reader};
+use crate::job::Job;
 use crate::lsp::progress::Task;
-use crate::report::{Context, Reading, feed_stretch};
+use crate::lsp::stamp::LogStamp;
+use crate::report::{Context, Reading};
 use crate::text;
 use crate::writer::Discard;
 
-/// How many bytes at each end of what was read must be unchanged for a file to have only grown.
 const SAMPLE: u64 = 4096;
+/// Keeps the watch on a big folder under 1% of a core, and spares the file system's servers.
+const REST_PER_FILE: Duration = Duration::from_micros(500);
 
-/// Changes when a file is written or replaced.
-#[derive(Clone, PartialEq)]
-pub(in crate::lsp) struct FileStamp {
-    path: PathBuf,
-    inode: u64,
-    length: u64,
-    modified: Option<SystemTime>,
-}
-
-impl FileStamp {
-    pub(in crate::lsp) fn of(path: PathBuf) -> io::Result<Self> {
-        let metadata = path.metadata()?;
-        Ok(Self {
-            path,
-            inode: metadata.ino(),
-            length: metadata.len(),
-            modified: metadata.modified().ok(),
-        })
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::lsp) enum Urgency {
+    /// A user has asked.
+    Now,
+    /// The last reading will do if the disk was looked at a moment ago.
+    Soon,
 }
 
 /// Files and folders that read as one job, and the last reading of them.
 #[derive(Default)]
 pub(in crate::lsp) struct DiskLog {
-    last: Option<(Vec<FileStamp>, Arc<Analysis>)>,
+    last: Option<Last>,
     tail: Option<Tail>,
 }
 
-/// A reader at the end of one plain file.
-struct Tail {
-    formats: Arc<Formats>,
-    reader: Reader,
-    inode: u64,
-    fed: u64,
-    samples: Vec<u8>,
+struct Last {
+    stamps: Stamps,
+    looked: Instant,
+    analysis: Arc<Analysis>,
+}
+
+struct Stamps {
+    /// Of the paths that name the job.
+    named: Vec<LogStamp>,
+    /// While these stay the same, no file has come or gone.
+    folders: Vec<LogStamp>,
+    files: Vec<LogStamp>,
 }
 
 impl DiskLog {
@@ -63,82 +58,80 @@ impl DiskLog {
         &mut self,
         paths: &[PathBuf],
         context: Arc<Context>,
+        urgency: Urgency,
         task: &Arc<Task>,
     ) -> anyhow::Result<Arc<Analysis>> {
-        let stamps = stamps(paths)?;
-        if let Some((known, analysis)) = &self.last
-            && *known == stamps
-            && Arc::ptr_eq(&analysis.context, &context)
-        {
-            return Ok(analysis.clone());
+        let is_checked = !self.tail.as_ref().is_some_and(Tail::is_check_due);
+        let mut last = (self.last.as_mut())
+            .filter(|last| is_checked && Arc::ptr_eq(&last.analysis.context, &context));
+        if let Some(last) = &mut last {
+            if urgency == Urgency::Soon && last.looked.elapsed() < last.stamps.rest() {
+                return Ok(last.analysis.clone());
+            }
+            last.looked = Instant::now();
+            if last.stamps.are_current() {
+                return Ok(last.analysis.clone());
+            }
         }
-        let (job, files) = match &stamps[..] {
-            [file] if is_plain_text(&file.path) => {
-                let job = self.follow(file, &context.formats, task);
+        let stamps = Stamps::of(paths)?;
+        // A checkpoint changes the folder, but no log.
+        if let Some(last) = last.filter(|last| last.stamps.files == stamps.files) {
+            last.stamps = stamps;
+            return Ok(last.analysis.clone());
+        }
+        let (job, files) = match &stamps.files[..] {
+            [LogStamp { file, .. }] if is_plain_text(&file.path) => {
+                let job = Tail::follow(&mut self.tail, &file.path, &context.formats, task);
                 let job = job.with_context(|| cannot_read(&file.path))?;
                 (job, vec![file.path.clone()])
             }
-            _ => read_whole(paths, &context.formats, task)?,
+            _ => {
+                self.tail = None;
+                read_whole(paths, &context.formats, task)?
+            }
         };
         let analysis = Analysis::new(job, context, Origin::Disk(files), Writers::default());
-        Ok(self.last.insert((stamps, Arc::new(analysis))).1.clone())
-    }
-
-    fn follow(
-        &mut self,
-        stamp: &FileStamp,
-        formats: &Arc<Formats>,
-        task: &Arc<Task>,
-    ) -> io::Result<Job> {
-        let mut file = File::open(&stamp.path)?;
-        let metadata = file.metadata()?;
-        let resumed = self.tail.take().filter(|tail| {
-            Arc::ptr_eq(&tail.formats, formats) && tail.has_only_grown(&file, &metadata)
+        let last = self.last.insert(Last {
+            stamps,
+            looked: Instant::now(),
+            analysis: Arc::new(analysis),
         });
-        let mut tail = resumed.unwrap_or_else(|| Tail::new(&stamp.path, &metadata, formats));
-        // Stopping at this length ends the reading of a log that grows faster than it is read.
-        let unread = metadata.len() - tail.fed;
-        task.step("Looking for failures", unread);
-        file.seek(SeekFrom::Start(tail.fed))?;
-        let mut input = task.meter((&file).take(unread));
-        while let length @ 1.. = feed_stretch(&mut tail.reader, &mut input, &mut Discard)? {
-            tail.fed += length;
-        }
-        let job = tail.reader.snapshot(&mut Discard);
-        let samples = samples(&file, tail.fed).ok();
-        self.tail = samples.map(|samples| Tail { samples, ..tail });
-        Ok(job)
+        Ok(last.analysis.clone())
     }
 }
 
-impl Tail {
-    fn new(path: &Path, metadata: &Metadata, formats: &Arc<Formats>) -> Self {
-        let mut reader = Reader::new(formats.clone());
-        reader.begin_file(&path.to_string_lossy(), &mut Discard);
-        Self {
-            formats: formats.clone(),
-            reader,
-            inode: metadata.ino(),
-            fed: 0,
-            samples: Vec::new(),
+impl Stamps {
+    /// Each is taken before what it guards is read, so that a change in between shows next time.
+    fn of(paths: &[PathBuf]) -> anyhow::Result<Self> {
+        let (mut named, mut folders, mut files) = (Vec::new(), Vec::new(), Vec::new());
+        for path in paths {
+            let stamp = LogStamp::uncached(text::on_disk(path));
+            named.push(stamp.with_context(|| cannot_read(path))?);
+            folders.extend(text::log_folders(path).flat_map(|it| LogStamp::of(&it)));
+            let logs = text::log_files(path).with_context(|| cannot_read(path))?;
+            let mut logs: Vec<&Path> = logs.iter().map(|it| text::on_disk(it)).collect();
+            logs.dedup();
+            files.extend(logs.into_iter().flat_map(LogStamp::of));
         }
+        Ok(Self {
+            named,
+            folders,
+            files,
+        })
     }
 
-    fn has_only_grown(&self, file: &File, metadata: &Metadata) -> bool {
-        metadata.ino() == self.inode
-            && metadata.len() > self.fed
-            && samples(file, self.fed).is_ok_and(|samples| samples == self.samples)
+    fn are_current(&self) -> bool {
+        let holds = |old: &LogStamp, stamp: fn(&Path) -> io::Result<LogStamp>| {
+            stamp(&old.file.path).is_ok_and(|new| new == *old)
+        };
+        let mut inside = self.folders.iter().chain(&self.files);
+        self.named.iter().all(|it| holds(it, LogStamp::uncached))
+            && inside.all(|it| holds(it, LogStamp::of))
     }
-}
 
-/// The first and the last bytes before `end`.
-fn samples(file: &File, end: u64) -> io::Result<Vec<u8>> {
-    let length = SAMPLE.min(end);
-    let mut samples = vec![0; 2 * length as usize];
-    let (first, last) = samples.split_at_mut(length as usize);
-    file.read_exact_at(first, 0)?;
-    file.read_exact_at(last, end - length)?;
-    Ok(samples)
+    fn rest(&self) -> Duration {
+        REST_PER_FILE * (self.folders.len() + self.files.len()) as u32
+    }
 }
 
 /// Whether a file is read as it is, and not unpacked or converted first.
@@ -174,20 +167,6 @@ fn read_whole(
         bail!(log.complaints.join("; "));
     }
     Ok((log.job, log.paths))
-}
-
-fn stamps(paths: &[PathBuf]) -> anyhow::Result<Vec<FileStamp>> {
-    let mut stamps = Vec::new();
-    for path in paths {
-        let metadata = path.metadata().with_context(|| cannot_read(path))?;
-        // Opening a pipe would never return.
-        if !metadata.is_file() && !metadata.is_dir() {
-            bail!("{}: it is not a file or a folder", cannot_read(path));
-        }
-        let files = text::log_files(path).with_context(|| cannot_read(path))?;
-        stamps.extend(files.into_iter().flat_map(FileStamp::of));
-    }
-    Ok(stamps)
 }
 
 fn cannot_read(path: &Path) -> String {

@@ -2,11 +2,14 @@
 
 mod analysis;
 mod disk;
+mod lag;
 mod open;
 mod subjects;
+mod tail;
 mod writers;
 
 pub(super) use analysis::{Analysis, Origin};
-pub(super) use disk::{DiskLog, FileStamp, is_plain_text};
+pub(super) use disk::{DiskLog, Urgency, is_plain_text};
+pub(super) use lag::Lag;
 pub(super) use open::Revision;
 pub(super) use writers::Writers;

@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 use lsp_types::Url;
 use tower_lsp::jsonrpc::{Error, Result};
 
-use super::{Analysis, Origin, Writers};
+use super::analysis::{Analysis, Origin};
+use super::lag::Lag;
+use super::writers::Writers;
 use crate::format::Formats;
 use crate::job::Reader;
 use crate::lsp::buffer::Buffer;
@@ -23,6 +25,7 @@ pub(in crate::lsp) struct Revision {
     pub uri: Url,
     pub version: i32,
     pub buffer: Buffer,
+    pub lag: Arc<Lag>,
     replaced: AtomicBool,
     analysis: OnceLock<Arc<Analysis>>,
     /// Shared by all versions, which it makes take turns.
@@ -44,6 +47,7 @@ impl Revision {
         uri: Url,
         version: i32,
         buffer: Buffer,
+        lag: Arc<Lag>,
         before: Option<&Revision>,
     ) -> Arc<Self> {
         before.inspect(|before| before.retire());
@@ -51,6 +55,7 @@ impl Revision {
             uri,
             version,
             buffer,
+            lag,
             replaced: AtomicBool::new(false),
             analysis: OnceLock::new(),
             checkpoint: before.map(|it| it.checkpoint.clone()).unwrap_or_default(),

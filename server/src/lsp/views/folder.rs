@@ -2,11 +2,12 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::lsp::process;
 use crate::lsp::session::LogName;
 use crate::view::cut;
 
@@ -26,7 +27,7 @@ impl Folder {
         // Editors report the real path, and on macOS the temporary folder lies behind a link.
         let parent = std::env::temp_dir().canonicalize()?;
         let folder = tempfile::Builder::new()
-            .prefix("ranklens-")
+            .prefix(&format!("{}{}-", prefix(), std::process::id()))
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(parent)?;
         let name = log.first().map(|key| key.name()).unwrap_or_default();
@@ -36,6 +37,36 @@ impl Folder {
 
     pub(super) fn path_of(&self, suffix: &str) -> PathBuf {
         self.folder.path().join(format!("{}.{suffix}", self.stem))
+    }
+}
+
+/// The server's process id follows. Several machines can share one temporary folder.
+fn prefix() -> String {
+    format!("ranklens-{:08x}-", process::machine())
+}
+
+/// Removes the views of this user's servers that were killed. Their drafts stay.
+pub(in crate::lsp) fn remove_abandoned() {
+    // SAFETY: it takes no argument and cannot fail.
+    let (prefix, user) = (prefix(), unsafe { libc::geteuid() });
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let server_of = |folder: &fs::DirEntry| {
+        let name = folder.file_name().into_string().ok()?;
+        name.strip_prefix(&prefix)?.split_once('-')?.0.parse().ok()
+    };
+    for folder in entries(&std::env::temp_dir()) {
+        // This does not follow a link.
+        let is_own = || (folder.metadata()).is_ok_and(|it| it.is_dir() && it.uid() == user);
+        if server_of(&folder).is_none_or(process::is_running) || !is_own() {
+            continue;
+        }
+        for file in entries(&folder.path()) {
+            let name = file.file_name().to_string_lossy().into_owned();
+            if name.ends_with(".ranklens") || name.starts_with(".tmp") {
+                _ = fs::remove_file(file.path());
+            }
+        }
+        _ = fs::remove_dir(folder.path());
     }
 }
 

@@ -11,11 +11,12 @@ use lsp_types::notification::Notification;
 use lsp_types::{Location, TextDocumentIdentifier, Url};
 use tower_lsp::jsonrpc::Result;
 
+pub(super) use folder::remove_abandoned;
 pub(super) use recipe::Recipe;
 pub(super) use store::Views;
 
 use super::locked;
-use super::logs::{Analysis, Origin};
+use super::logs::{Analysis, Origin, Urgency};
 use super::places::{LogPlaces, start_of};
 use super::progress::Task;
 use super::session::{LogName, Session};
@@ -23,8 +24,8 @@ use super::workers::{Lane, failed};
 use crate::text::Place;
 use store::Followed;
 
-/// A view that follows its log rests this many times as long as it took to write.
-const REST: u32 = 4;
+/// Whatever follows a log rests this many times as long as it has just worked.
+pub(super) const REST: u32 = 4;
 
 enum ViewChanged {}
 
@@ -94,7 +95,7 @@ async fn follow(session: &Arc<Session>, view: Followed) -> Result<()> {
         return Ok(());
     }
     let task = Arc::new(Task::unseen());
-    let analysis = session.analysis(&view.log, &task).await?;
+    let analysis = session.analysis(&view.log, Urgency::Soon, &task).await?;
     let shared = session.clone();
     let rewrite = move || {
         if view.latest.is_current(&shared, &analysis) {
