@@ -1,14 +1,16 @@
 import * as vscode from "vscode";
 import { offerViewsOfBigLogs } from "./bigLogs";
 import { registerCommands } from "./commands";
+import { reloadLogs } from "./reload";
 import { isLog, Server } from "./server";
-import { StatusItem } from "./status";
+import { showStatus } from "./status";
+import { Statuses } from "./statuses";
 
 let server: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const status = new StatusItem();
-  const started = new Server(context, status);
+  const statuses = new Statuses();
+  const started = new Server(context, statuses);
   server = started;
 
   const serve = (document: vscode.TextDocument) => {
@@ -20,7 +22,9 @@ export function activate(context: vscode.ExtensionContext): void {
   };
 
   context.subscriptions.push(
-    status,
+    statuses,
+    showStatus(statuses),
+    reloadLogs(statuses),
     ...registerCommands(started),
     offerViewsOfBigLogs(),
     vscode.commands.registerCommand("ranklens.restart", restart),

@@ -8,6 +8,7 @@ export interface Status {
   detail: string;
   outcome: "failed" | "stuck" | "finished" | "unknown";
   failures: number;
+  behind: boolean;
 }
 
 export const statusNotification = new NotificationType<Status>("ranklens/status");

@@ -5,7 +5,8 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 import { statusNotification } from "./protocol";
-import type { StatusItem } from "./status";
+import { catchUp } from "./reload";
+import type { Statuses } from "./statuses";
 import { inert } from "./text";
 
 const logs = ["file", "untitled"].flatMap((scheme) => ["log", "ranklens"].map((language) => ({ scheme, language })));
@@ -21,7 +22,7 @@ export class Server {
 
   constructor(
     private readonly context: vscode.ExtensionContext,
-    private readonly status: StatusItem,
+    private readonly statuses: Statuses,
   ) {
     context.subscriptions.push(this.output);
   }
@@ -40,7 +41,7 @@ export class Server {
     const starting = this.starting;
     this.starting = undefined;
     await (await starting)?.dispose();
-    this.status.clear();
+    this.statuses.clear();
   }
 
   private async start(): Promise<lsp.LanguageClient | undefined> {
@@ -53,7 +54,7 @@ export class Server {
       {
         documentSelector: logs,
         outputChannel: this.output,
-        middleware: { window: { showDocument } },
+        middleware: { window: { showDocument: (params) => this.show(params) } },
         initializationOptions: () => ({
           settings: settings(),
           trusted: vscode.workspace.isTrusted,
@@ -63,7 +64,7 @@ export class Server {
       },
     );
     client.onNotification(statusNotification, (status) => {
-      this.status.update(status);
+      this.statuses.update(status);
     });
     client.onNotification(lsp.ShowMessageNotification.type, showMessage);
     // The library reports a failed start itself.
@@ -71,6 +72,20 @@ export class Server {
       () => client,
       () => undefined,
     );
+  }
+
+  /** Opens a lasting tab: a preview would take the log's place, and go at the first jump to the source. */
+  private async show({ uri, selection }: lsp.ShowDocumentParams): Promise<lsp.ShowDocumentResult> {
+    const start = selection && new vscode.Position(selection.start.line, selection.start.character);
+    const options = { preview: false, selection: start && new vscode.Range(start, start) };
+    const open = () => vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(uri), options);
+    await open();
+    // The place may lie in lines that the editor does not have yet.
+    if (start && this.statuses.of(vscode.window.activeTextEditor?.document)?.behind) {
+      await catchUp(this.statuses);
+      await open();
+    }
+    return { success: true };
   }
 }
 
@@ -84,14 +99,6 @@ class Client extends lsp.LanguageClient {
 
 function settings(): unknown {
   return vscode.workspace.getConfiguration().get("ranklens");
-}
-
-/** Opens a lasting tab: a preview would take the log's place, and go at the first jump to the source. */
-async function showDocument({ uri, selection }: lsp.ShowDocumentParams): Promise<lsp.ShowDocumentResult> {
-  const start = selection && new vscode.Position(selection.start.line, selection.start.character);
-  const options = { preview: false, selection: start && new vscode.Range(start, start) };
-  await vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(uri), options);
-  return { success: true };
 }
 
 function showMessage({ type, message }: lsp.ShowMessageParams): void {

@@ -1,51 +1,36 @@
 import * as vscode from "vscode";
-import type { Status } from "./protocol";
+import { canReload } from "./reload";
+import type { Statuses } from "./statuses";
 import { inert } from "./text";
 
 const longestText = 70;
 const icons = { failed: "$(error)", stuck: "$(watch)", unknown: "$(question)", finished: "$(check)" };
 
 /** Shows in the status bar what the server says of the active log. */
-export class StatusItem implements vscode.Disposable {
-  private readonly statuses = new Map<string, Status>();
-  private readonly item = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
-  private readonly listeners = [
-    vscode.window.onDidChangeActiveTextEditor(() => {
-      this.show();
-    }),
-    vscode.workspace.onDidCloseTextDocument((document) => {
-      this.statuses.delete(document.uri.toString());
-      this.show();
-    }),
-  ];
-
-  update(status: Status): void {
-    this.statuses.set(vscode.Uri.parse(status.uri).toString(), status);
-    this.show();
-  }
-
-  clear(): void {
-    this.statuses.clear();
-    this.show();
-  }
-
-  dispose(): void {
-    vscode.Disposable.from(this.item, ...this.listeners).dispose();
-  }
-
-  private show(): void {
-    const status = this.statuses.get(vscode.window.activeTextEditor?.document.uri.toString() ?? "");
+export function showStatus(statuses: Statuses): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Left);
+  item.name = "ranklens";
+  const show = () => {
+    const status = statuses.of(vscode.window.activeTextEditor?.document);
     void vscode.commands.executeCommand("setContext", "ranklens.jobLog", Boolean(status?.text));
     if (!status?.text) {
-      this.item.hide();
+      item.hide();
       return;
     }
-    const hasFailures = status.failures > 0;
     const text = status.text.length > longestText ? `${status.text.slice(0, longestText)}…` : status.text;
-    this.item.name = "ranklens";
-    this.item.text = `${icons[status.outcome]} ${inert(text)}`;
-    this.item.tooltip = `${status.text}\n${status.detail}`;
-    this.item.command = hasFailures ? "ranklens.firstCause" : "ranklens.byRank";
-    this.item.show();
-  }
+    item.text = `${icons[status.outcome]} ${inert(text)}`;
+    item.tooltip = `${status.text}\n${status.detail}`;
+    if (status.behind && !canReload()) {
+      item.text += " (editor is behind the file)";
+      item.tooltip += '\nWhile any file has unsaved edits, the log is not reloaded. "File: Revert File" reloads it.';
+    }
+    item.command = status.failures > 0 ? "ranklens.firstCause" : "ranklens.byRank";
+    item.show();
+  };
+  return vscode.Disposable.from(
+    item,
+    statuses.onDidChange(show),
+    vscode.window.onDidChangeActiveTextEditor(show),
+    vscode.window.tabGroups.onDidChangeTabs(show),
+  );
 }

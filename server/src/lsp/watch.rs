@@ -67,10 +67,13 @@ async fn follow_open_log(session: Arc<Session>, key: Key) {
     while let Some(revision) = current() {
         let started = Instant::now();
         if session.compare_with_disk(&revision).await {
-            session.publish(revision);
+            session.publish(revision.clone());
         }
+        drop(revision);
         tokio::time::sleep(INTERVAL.max(started.elapsed() * views::REST)).await;
     }
+    // The last comparison may have held the text beyond its closing.
+    tokio::task::spawn_blocking(return_free_memory);
 }
 
 /// Completes at a signal to end, or when the client's process has gone without a word.

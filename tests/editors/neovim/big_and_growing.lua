@@ -71,7 +71,7 @@ tests['a crash that arrives shows up in the log, and closed folds stay closed'] 
   t.press('zc')
   t.write('live.log', vim.list_extend(quiet_lines(3), { CRASH }), 'a')
   t.eventually(function()
-    t.matches(t.winbar(), 'grid_fill')
+    t.matches(t.winbar(), 'cells > 0')
     t.equal(#vim.diagnostic.get(0), 1)
     assert(vim.fn.foldlevel(13) > 0, 'the new lines have no fold')
   end)
@@ -91,6 +91,45 @@ tests['a crash that arrives shows up in a view, and goes when the log is replace
   t.write('live.log', quiet_lines(3))
   t.eventually(function()
     t.matches(t.text(), 'No failure message')
+  end)
+end
+
+--- Opens a log, and returns a way to append to it of which no watcher of its folder hears.
+local function open_shared_log()
+  t.write('../node/job.log', quiet_lines(12))
+  assert(vim.uv.fs_link('../node/job.log', 'live.log'))
+  t.open('live.log')
+  return function(lines)
+    t.write('../node/job.log', lines, 'a')
+  end
+end
+
+tests['a log that another node writes is reloaded'] = function()
+  local append = open_shared_log()
+  append({ CRASH })
+  t.eventually(function()
+    t.matches(t.text(), 'cells > 0')
+    t.matches(t.winbar(), '^First cause.*cells > 0')
+    t.equal(vim.diagnostic.get(0)[1].lnum, 12)
+  end)
+end
+
+tests['a log that another node writes keeps its edits, and is said to be behind'] = function()
+  local append = open_shared_log()
+  t.press('Amy note<Esc>')
+  append({ CRASH })
+  t.eventually(function()
+    t.matches(t.winbar(), '^Behind the file.*cells > 0')
+    t.matches(vim.diagnostic.get(0)[1].message, 'behind the file on disk.*cells > 0')
+  end)
+  vim.cmd('split | Ranklens summary')
+  t.arrives('live.log.summary.ranklens')
+  t.matches(t.text(), '^First cause.*cells > 0')
+  vim.cmd.close()
+  t.matches(t.text(), 'my note')
+  vim.cmd('edit!')
+  t.eventually(function()
+    t.matches(t.winbar(), '^First cause.*cells > 0')
   end)
 end
 

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
-import { eventually, executable, root, workspace, write } from "../support.mjs";
+import { eventually, executable, root, scratch, workspace, write } from "../support.mjs";
 import { mainJob } from "./main-job.mjs";
 import { Workbench } from "./workbench.mjs";
 
@@ -233,7 +233,7 @@ scene("it attaches to job logs, and to nothing else", async () => {
   for (const name of logs) {
     await code.openFile(write(folder, name, crash));
     await code.shows("#status\\.editor\\.mode", /Job Log/);
-    await code.shows(status, /grid_fill/);
+    await code.shows(status, /cells > 0/);
   }
 });
 
@@ -258,7 +258,7 @@ scene("a pasted trace is read on command", async () => {
   await code.editor.click();
   await code.page.keyboard.insertText(crash);
   await code.command("ranklens: Read as Job Log");
-  await code.shows(status, /grid_fill/);
+  await code.shows(status, /cells > 0/);
   await code.goToLine(1);
   await code.press("F12");
   await code.isAt("solver.c", 10);
@@ -276,7 +276,53 @@ scene("a crash that arrives shows up in the log and its view", async () => {
   fs.appendFileSync(live, crash);
   await code.editorShows(/cause.*cells > 0/s);
   await code.openFile("live.log");
-  await code.shows(status, /grid_fill/);
+  await code.shows(status, /cells > 0/);
+});
+
+/** Opens a log, and returns a way to append to it of which no watcher of its folder hears. */
+async function openSharedLog(place, name) {
+  const onNode = write(scratch(), name, quiet(8));
+  fs.linkSync(onNode, path.join(place, name));
+  await openLog(path.join(place, name));
+  await code.press("Control+k", "Enter");
+  await code.shows(status, /No failure message/);
+  return (text) => fs.appendFileSync(onNode, text);
+}
+
+scene("a log that another node writes is reloaded", async () => {
+  const append = await openSharedLog(folder, "shared.log");
+  append(crash);
+  await code.editorShows(/cells > 0/);
+  await code.shows(status, /cells > 0(?!.*behind)/);
+  await code.shows("#status\\.problems", /^\s*1\s+0\s*$/);
+});
+
+scene("a summary follows a log outside the workspace while it covers its tab", async () => {
+  const append = await openSharedLog(scratch(), "outside.log");
+  await code.lens("Summary").click();
+  await code.editorShows(/No failure message/);
+  append(crash);
+  await code.editorShows(/cause.*cells > 0/s);
+  await code.clickLine(/cells > 0/);
+  await code.press("Enter");
+  await code.isAt("outside.log", 9);
+  await code.editorShows(/cells > 0/);
+});
+
+scene("a log that another node writes keeps its edits, and is said to be behind", async () => {
+  const append = await openSharedLog(folder, "edited.log");
+  await code.goToLine(2);
+  await code.page.keyboard.insertText("my note ");
+  await code.editorShows(/my note/);
+  append(crash);
+  await code.shows(status, /cells > 0.*behind the file/);
+  await code.lens("cells > 0").click();
+  await code.cursorIsOn(9);
+  await code.screenshot("behind-the-file");
+  await code.editorShows(/my note/);
+  await code.command("File: Revert File");
+  await code.editorShows(/cells > 0/);
+  await code.shows(status, /cells > 0(?!.*behind)/);
 });
 
 scene("a log too big for VS Code is offered as a view, which leads to an excerpt", async () => {

@@ -1,6 +1,7 @@
 -- Attaches logs and views to the server, and keeps them up to date.
 local folds = require('ranklens.folds')
 local plugin = require('ranklens')
+local reload = require('ranklens.reload')
 local server = require('ranklens.server')
 local winbar = require('ranklens.winbar')
 
@@ -16,13 +17,6 @@ local function size(buffer)
   return vim.api.nvim_buf_get_offset(buffer, vim.api.nvim_buf_line_count(buffer))
 end
 
----@param buffer integer
-local function reload(buffer)
-  if not vim.bo[buffer].modified and vim.fn.getcmdwintype() == '' then
-    vim.cmd('silent! checktime ' .. buffer)
-  end
-end
-
 --- Neovim notices that a file grew only when asked, and then reads all of it: so ask less often for a big one.
 ---@param buffer integer
 local function follow(buffer)
@@ -34,11 +28,8 @@ local function follow(buffer)
       end
       return
     end
-    local autoread = vim.api.nvim_buf_call(buffer, function()
-      return vim.o.autoread
-    end)
-    if autoread and server.attached(buffer) then
-      reload(buffer)
+    if server.attached(buffer) then
+      reload.if_changed(buffer)
     end
     follow(buffer)
   end, POLL_MS * math.ceil((size(buffer) + 1) / RELOADED_BYTES_PER_POLL))
@@ -141,10 +132,16 @@ local function on_news(pattern, action)
   })
 end
 
-on_news('RanklensViewChanged', reload)
+on_news('RanklensViewChanged', reload.if_changed)
 on_news('RanklensStatus', function(buffer, status)
-  vim.b[buffer].ranklens_status = status.text
-  if status.text ~= '' or vim.b[buffer].ranklens_presented then
+  local variables = vim.b[buffer]
+  local is_same_text = variables.ranklens_tick == variables.changedtick
+  variables.ranklens_status, variables.ranklens_behind = status.text, status.behind
+  variables.ranklens_tick = variables.changedtick
+  if status.behind and is_same_text and variables.ranklens_presented then
+    -- Only the file has changed, and folds are slow to make.
+    winbar.refresh(buffer)
+  elseif status.text ~= '' or variables.ranklens_presented then
     present(buffer)
   end
 end)

@@ -1,5 +1,6 @@
 -- Starts the language server and talks to it. docs/protocol.md describes the messages.
 local plugin = require('ranklens')
+local reload = require('ranklens.reload')
 
 local M = {}
 
@@ -42,6 +43,11 @@ local handlers = {
   ['window/showDocument'] = function(err, params, context)
     if M.is_view(params.uri) then
       client_of_view_folder[vim.fs.dirname(vim.uri_to_fname(params.uri))] = context.client_id
+    end
+    -- The place may lie in lines that the buffer does not have yet.
+    local buffer = vim.uri_to_bufnr(params.uri)
+    if vim.api.nvim_buf_is_loaded(buffer) then
+      reload.if_changed(buffer)
     end
     return vim.lsp.handlers['window/showDocument'](err, params, context)
   end,

@@ -1,5 +1,6 @@
 -- Shows the server's code lenses in the window bar, where they stay in sight and take clicks.
 local plugin = require('ranklens')
+local reload = require('ranklens.reload')
 local server = require('ranklens.server')
 
 local M = {}
@@ -22,6 +23,9 @@ function M.refresh(buffer)
         index,
         (lens.command.title:gsub('%%', '%%%%'))
       )
+    end
+    if #items > 0 and vim.b[buffer].ranklens_behind and not reload.is_allowed(buffer) then
+      table.insert(items, 1, 'Behind the file (:edit! reloads)')
     end
     vim.b[buffer].ranklens_lenses = commands
     for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
