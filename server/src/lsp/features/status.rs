@@ -77,6 +77,8 @@ pub(in crate::lsp) fn lenses(page: &Page) -> Vec<CodeLens> {
         let count = (failures > 1).then(|| counted(failures, "distinct failure"));
         let title = joined(" · ", [headline(job)].into_iter().chain(count));
         commands.push((Name::FirstCause, title));
+    } else if job.outcome == Outcome::Stuck {
+        commands.push((Name::Summary, headline(job)));
     }
     commands.push((Name::Summary, "Summary".to_owned()));
     commands.push((Name::ByRank, "By rank".to_owned()));
