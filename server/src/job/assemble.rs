@@ -42,6 +42,7 @@ pub(super) fn assemble(
     });
     let mut identities = identify(formats, &findings);
     let (mut cases, surveys) = find_cases(formats, &mut findings, usual, &mut identities, &mut job);
+    let was_watched = hang::was_watched(formats, &findings);
     let printed = std::mem::take(&mut findings.stacks);
 
     let evidence = Evidence {
@@ -66,7 +67,7 @@ pub(super) fn assemble(
     let stack_lines = add_stacks(formats, evidence, &cases, &identities, printed, &mut job);
     job.launches = list_launches(&identities, &job);
     job.owners = identities.owners;
-    pass_judgement(evidence, &cases, &surveys, &mut job);
+    pass_judgement(evidence, &cases, &surveys, was_watched, &mut job);
     job.advice = advice::advice(formats, evidence, &cases, &job);
     spans::add(findings, cases, stack_lines, &mut job);
     job
@@ -123,7 +124,13 @@ fn last_launch(surveys: &[Survey]) -> usize {
 }
 
 /// Fills in the groups, the hang, the first causes and the outcomes.
-fn pass_judgement(evidence: Evidence<'_>, cases: &[Case], surveys: &[Survey], job: &mut Job) {
+fn pass_judgement(
+    evidence: Evidence<'_>,
+    cases: &[Case],
+    surveys: &[Survey],
+    was_watched: bool,
+    job: &mut Job,
+) {
     let judge = Judge::new(evidence, cases);
     let first = judge.first_cause(None);
     groups::group(evidence, cases, first, job);
@@ -136,7 +143,7 @@ fn pass_judgement(evidence: Evidence<'_>, cases: &[Case], surveys: &[Survey], jo
         .map(|it| &cases[it])
         .filter(|it| evidence.is_time_limit(it));
     job.ending.silence = limit.and_then(|it| surveys.get(it.owner.launch)?.silence);
-    let hang = hang::hang(evidence, cases, job);
+    let hang = hang::hang(evidence, cases, job, was_watched);
     let last = last_launch(surveys);
     for (index, (launch, survey)) in job.launches.iter_mut().zip(surveys).enumerate() {
         let end = End {

@@ -11,13 +11,27 @@ use super::merge::Process;
 use super::parties::{outside_majority, parties};
 use super::survival::Sequel;
 use super::time_outs::TimeOuts;
-use crate::failure::{FrameKind, Signal, bare_name};
+use crate::failure::{Findings, FrameKind, Signal, bare_name};
+use crate::format::Formats;
 use crate::model::{Call, Hang, Job, Kind, Progress, Rank, RankSet, Role, Sign, Stack};
 
 const DEEPEST_CALL: usize = 200;
 
+/// Whether someone dumped running processes into a file that holds no failure.
+pub(super) fn was_watched(formats: &Formats, findings: &Findings) -> bool {
+    let failures = findings.events.iter().filter(|it| it.is_failure());
+    let with_failure: FxHashSet<_> = failures.map(|it| it.at.place.file).collect();
+    (findings.stacks.iter())
+        .any(|it| formats.stacks[it.form].spec.dump && !with_failure.contains(&it.place.file))
+}
+
 /// Returns the launch that hung, too.
-pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<(usize, Hang)> {
+pub(super) fn hang(
+    evidence: Evidence<'_>,
+    cases: &[Case],
+    job: &Job,
+    was_watched: bool,
+) -> Option<(usize, Hang)> {
     let is_timeout = |case: &Case| {
         let is_over = case.kind == Kind::Stall && case.sequel >= Sequel::Much;
         evidence.is_timeout(case) && !is_over
@@ -61,6 +75,7 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
             && case.role() == Role::Cause
             && case.is_fatal
             && !is_timeout(case)
+            && !(was_watched && case.guess.is_some() && case.signal.is_none())
     };
     if cases.iter().any(has_crash) {
         return None;
@@ -101,6 +116,7 @@ pub(super) fn hang(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Option<
     let progress = job.ending.silence.map(|silence| silence.progress);
     let is_known_stuck = progress == Some(Progress::Stopped) || !own_time_outs.is_empty();
     let mut hang = Hang {
+        was_watched: was_watched && !calls.is_empty(),
         calls,
         parties,
         silent: silent.unwrap_or_default(),
@@ -156,10 +172,9 @@ fn best_sign(
 
 fn is_main_thread(stack: &Stack) -> bool {
     let is_entry = |function: &str| {
-        matches!(
-            &*bare_name(function),
-            "main" | "MAIN__" | "<module>" | "main.main" | "__libc_start_main"
-        )
+        let name = bare_name(function);
+        matches!(&*name, "main" | "MAIN__" | "<module>" | "main.main")
+            || name.starts_with("__libc_start_")
     };
     stack
         .frames

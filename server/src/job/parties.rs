@@ -12,7 +12,7 @@ use crate::model::{Job, Party, RankSet, Stack};
 
 /// Of libraries other than MPI, in lower case and without underscores.
 const CALLS_THAT_WAIT: &str = "allreduce allgather alltoall reducescatter broadcast barrier recv \
-    gather scatter reduce send monitoredbarrier initprocessgroup";
+    gather scatter reduce send monitoredbarrier initprocessgroup c10d::";
 const SEVERAL_CALLS: &str = "communication";
 
 /// `stacks` has one for each process. A party outside any communication call comes first, since the
@@ -103,7 +103,11 @@ fn standing(stack: &Stack) -> (Vec<usize>, Option<String>) {
 
 fn communication_call(function: &str) -> Option<String> {
     let name = bare_name(function);
-    let name = name.strip_prefix(['P', 'p']).unwrap_or(&name);
+    // Open MPI's `MPI_Finalize` ends in a jump to `ompi_mpi_finalize`, and so has no frame.
+    let inner = name
+        .strip_prefix("ompi_")
+        .filter(|it| it.starts_with("mpi_"));
+    let name = (inner.or(name.strip_prefix(['P', 'p']))).unwrap_or(&name);
     let is_mpi = name.to_ascii_lowercase().starts_with("mpi_");
     if is_mpi {
         // `PMPI_Barrier`, and Fortran's `pmpi_barrier__` or `mpi_barrier_f08_`
@@ -130,8 +134,10 @@ mod tests {
             ("pmpi_allreduce__", Some("MPI_Allreduce")),
             ("mpi_barrier_f08_", Some("MPI_Barrier")),
             ("mpi_allreduce_f08ts_", Some("MPI_Allreduce")),
+            ("ompi_mpi_finalize", Some("MPI_Finalize")),
             ("all_gather_into_tensor", Some("all_gather_into_tensor")),
             ("ncclAllReduce", Some("ncclAllReduce")),
+            ("c10d::Work::wait(long)", Some("c10d::Work::wait")),
             ("nanosleep", None),
         ] {
             assert_eq!(communication_call(function).as_deref(), call);

@@ -242,6 +242,8 @@ pub(crate) struct FirstCause {
 pub(crate) struct Hang {
     /// The stacks that processes dumped, merged from the outermost call; empty where few did.
     pub calls: Vec<Call>,
+    /// The stacks were taken from outside while it ran, so whatever stopped it came later.
+    pub was_watched: bool,
     /// Ranks that gave no dump or time-out although others did.
     pub silent: RankSet,
     /// Ranks whose output stopped well before the others'.

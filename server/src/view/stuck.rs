@@ -80,7 +80,7 @@ pub(super) fn grounds(job: &Job) -> Option<String> {
         Some((1.., _)) if job.first_cause.is_none() => {
             "Stacks show one moment. If a second set is the same, the job hangs and is not just slow."
         }
-        Some((1.., _)) => "The stacks show where each process stood before the time ran out.",
+        Some((1.., _)) => "The stacks show where each process stood before the job ended.",
         _ if job.ending.silence.is_some() => return job.ending.silence.map(silence_in_words),
         Some((_, Some(Sign::Awaited))) => "The message itself names whom the others wait for.",
         Some((_, Some(Sign::OtherOperation))) => {

@@ -121,3 +121,35 @@ fn a_file_of_stacks_is_of_the_last_launch() {
         "{line}"
     );
 }
+
+#[test]
+fn a_job_that_was_cancelled_after_its_stacks_were_taken_is_stuck() {
+    let stacks = job(&[SUM, BARRIER, SUM]);
+    let cancelled = "srun: error: n1: tasks 0-2: Terminated\n";
+    let crash = "srun: error: n1: task 2: Segmentation fault\n";
+    for (log, start) in [
+        (cancelled.to_owned(), "Stuck: rank 1 is in MPI_Barrier"),
+        (
+            format!("ERROR: cannot open the restart file\n{cancelled}"),
+            "Stuck: rank 1",
+        ),
+        (crash.to_owned(), "First cause: SIGSEGV"),
+    ] {
+        let line = first_line(&[], &[("job.log", &log), ("stacks.txt", &stacks)]);
+        assert!(line.starts_with(start), "{line}");
+    }
+}
+
+#[test]
+fn the_main_thread_is_found_in_a_program_without_symbols() {
+    let threads = |call| {
+        let main = dump("", &[call, "Py_BytesMain", "__libc_start_call_main"]);
+        format!("{main}{}", dump("", &["epoll_wait", "start_thread"]))
+    };
+    let calls = ["PMPI_Allreduce", "PMPI_Barrier", "PMPI_Allreduce"].map(threads);
+    let of_pid = |(pid, threads)| format!("Attaching to process 432{pid}\n{threads}");
+    assert_eq!(
+        triage(&String::from_iter(calls.iter().enumerate().map(of_pid)))["reason"],
+        "pid 4321 is in MPI_Barrier, while 2 processes are in MPI_Allreduce"
+    );
+}

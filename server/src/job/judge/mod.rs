@@ -87,7 +87,8 @@ impl<'a> Judge<'a> {
         };
         let is_good = end.exit_status == Some(0) || end.normal_end.is_some();
         let has_dumps = end.hang.is_some_and(|hang| !hang.calls.is_empty());
-        if rules::best(all.iter()).is_some_and(|first| is_waiting(first.case)) {
+        let was_seen_waiting = !is_good && end.hang.is_some_and(|hang| hang.was_watched);
+        if was_seen_waiting || rules::best(all.iter()).is_some_and(|it| is_waiting(it.case)) {
             Outcome::Stuck
         } else if all.iter().any(|it| has_died(it.case))
             || end.exit_status.is_some_and(|it| it != 0)
