@@ -69,7 +69,8 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         return Ok(status);
     }
 
-    let report = Report::new(Arc::new(log.job), context);
+    let complaints = log.complaints.clone();
+    let report = Report::of_log(log, context);
     let extent = if arguments.all {
         Extent::All
     } else {
@@ -77,7 +78,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     };
     let format = arguments.format.or_json(arguments.json);
     let text = || text(&report, &besides, extent);
-    let findings = |text: &View| Findings::of_job(&report, text, &log.complaints);
+    let findings = |text: &View| Findings::of_job(&report, text, &complaints);
     Output::with(arguments.colour, |output| match format {
         _ if arguments.markdown => output.bytes.write_all(view::markdown(&report).as_bytes()),
         Format::Text => text().lines.iter().try_for_each(|line| output.line(line)),

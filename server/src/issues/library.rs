@@ -47,6 +47,11 @@ impl Library {
         [&self.notes as &dyn Shelf].into_iter().chain(indexes)
     }
 
+    pub(super) fn patterns(&self) -> impl Iterator<Item = String> {
+        let cues = self.shelves().flat_map(Shelf::cues);
+        cues.filter_map(|(_, cues)| cues.pattern.clone())
+    }
+
     /// Deletes the indexes that could not be read, and says whether there were any.
     pub(super) fn discard_failed_indexes(&self) -> bool {
         let failed: Vec<_> = self

@@ -79,9 +79,12 @@ impl KnownIssues {
 
     /// What `matches` needs of a log's text, for the caller to fill.
     pub(crate) fn excerpt_of(&self, job: &Job) -> Excerpt {
-        let library = self.library();
-        let cues = library.shelves().flat_map(Shelf::cues);
-        Excerpt::new(job, cues.filter_map(|(_, cues)| cues.pattern.clone()))
+        Excerpt::new(job, self.library().patterns())
+    }
+
+    /// Whether a note has a `pattern`, which can match a log that has no failure.
+    pub(crate) fn has_patterns(&self) -> bool {
+        self.library().patterns().next().is_some()
     }
 
     /// At most three issues for `job.groups[group]`, best first.

@@ -74,6 +74,11 @@ impl Report {
         }
     }
 
+    pub(crate) fn of_log(log: super::Log, context: Arc<Context>) -> Self {
+        let piped = log.piped;
+        Self::new(Arc::new(log.job), context).with_text(move |file| piped.open(file))
+    }
+
     /// For a log that was read from an editor or a pipe.
     pub(crate) fn with_text(
         mut self,
@@ -97,7 +102,7 @@ impl Report {
         })
     }
 
-    /// Empty for a pipe, whose text is gone.
+    /// Empty for a long pipe, whose text is gone.
     pub(super) fn open_again(&self, file: FileId) -> Box<dyn Read + Send> {
         let path = Path::new(&self.job.files[file.0 as usize].path);
         let kept = self.text.as_ref().and_then(|text| text(file));
@@ -173,6 +178,15 @@ impl Report {
                 }
             })
         })
+    }
+
+    /// The notes whose pattern is in a log that has no group to list them with.
+    pub(crate) fn issues_without_failure(&self) -> Vec<Match> {
+        let (known, job) = (&self.context.issues, &*self.job);
+        if !job.groups.is_empty() || !known.has_patterns() {
+            return Vec::new();
+        }
+        known.matches(job, 0, &|_, _| Vec::new(), self.excerpt())
     }
 
     /// The indices of the positions that a failure prints.

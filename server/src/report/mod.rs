@@ -4,6 +4,7 @@ mod context;
 mod feeding;
 mod joined;
 mod last_words;
+mod piped;
 mod printed;
 mod reading;
 

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustc_hash::FxHashSet;
 
 use super::feed_stretch;
+use super::piped::Piped;
 use crate::format::Formats;
 use crate::job::{Job, Reader};
 use crate::text::{self, FileId, LineNumber};
@@ -26,6 +27,7 @@ pub(crate) struct Reading {
     waiting: VecDeque<PathBuf>,
     current: Option<Box<dyn Read + Send>>,
     paths: Vec<PathBuf>,
+    piped: Piped,
     complaints: Vec<String>,
     /// Counted before unpacking.
     bytes_read: Arc<AtomicU64>,
@@ -39,6 +41,7 @@ pub(crate) struct Log {
     pub paths: Vec<PathBuf>,
     /// The paths that could not be read to their end, and why. The job's notices have them too.
     pub complaints: Vec<String>,
+    pub piped: Piped,
 }
 
 impl Reading {
@@ -61,6 +64,7 @@ impl Reading {
             waiting: files.into(),
             current: None,
             paths: Vec::new(),
+            piped: Piped::default(),
             complaints,
             bytes_read: Arc::default(),
         }
@@ -114,6 +118,7 @@ impl Reading {
             job,
             paths: self.paths,
             complaints: self.complaints,
+            piped: self.piped,
         }
     }
 
@@ -122,7 +127,10 @@ impl Reading {
             return false;
         };
         match self.open(&path) {
-            Ok(input) => {
+            Ok(mut input) => {
+                if size_of(&path).is_none() {
+                    input = self.piped.keep(FileId(self.paths.len() as u32), input);
+                }
                 self.reader.begin_file(&path.to_string_lossy(), sink);
                 self.current = Some(input);
                 self.paths.push(path);

@@ -159,6 +159,23 @@ fn a_pattern_matches_any_line_of_the_log() {
 }
 
 #[test]
+fn a_pattern_matches_in_a_pipe_and_without_a_failure() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        ".ranklens/issues/a.md",
+        "---\npattern: old mixer\n---\n# Mixer\n",
+    );
+    let log = sandbox.write("job.log", "using the old mixer\nstep 1\n");
+    assert_eq!(sandbox.triage(&["job.log"])["issues"][0]["title"], "Mixer");
+    let mut triage = sandbox.command();
+    triage
+        .args(["triage", "-"])
+        .stdin(std::fs::File::open(log).unwrap());
+    let summary = String::from_utf8(triage.output().unwrap().stdout).unwrap();
+    assert_has(&summary, "related: Mixer");
+}
+
+#[test]
 fn a_phrase_matches_and_the_fix_fits_the_launcher() {
     let sandbox = Sandbox::new();
     let note = "---\nsays: no such thing\nsays: check_unit_…: Assertion\n---\n# Units\n\

@@ -41,12 +41,12 @@ pub(super) fn run(
     let mut reading = Reading::new(&arguments.paths, context.formats.clone());
     while reading.step(&mut Discard) {}
     let log = reading.finish(&mut Discard);
-    let mut problems = log.complaints;
+    let mut problems = log.complaints.clone();
     if log.paths.is_empty() && !problems.is_empty() {
         return Ok(problems);
     }
 
-    let report = Report::new(Arc::new(log.job), context);
+    let report = Report::of_log(log, context);
     let sought = Sought {
         job: &report.job,
         group: None,

@@ -79,6 +79,7 @@ impl Serialize for Document<'_> {
             &Each(&listed.positions.0, |it| records.position(it)),
         )?;
         map.serialize_entry("groups", &Each(&listed.groups.0, |it| records.group(it)))?;
+        map.serialize_entry("issues", &records.issues_without_failure())?;
         map.serialize_entry("omitted", &records.omitted())?;
         map.serialize_entry("hang", &records.hang())?;
         map.serialize_entry("silence", &records.silence())?;

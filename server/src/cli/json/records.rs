@@ -255,6 +255,11 @@ impl<'a> Records<'a> {
         }
     }
 
+    pub(super) fn issues_without_failure(&self) -> Vec<Value> {
+        let matches = self.report.issues_without_failure();
+        matches.iter().map(issue).collect()
+    }
+
     pub(super) fn omitted(&self) -> Value {
         let (job, listed) = (&self.report.job, self.listed);
         json!({

@@ -136,6 +136,7 @@ fn side_by_side(logs: Vec<Log>) -> Log {
         job: all,
         paths,
         complaints,
+        piped: Default::default(),
     }
 }
 

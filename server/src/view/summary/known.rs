@@ -28,7 +28,7 @@ impl Summary<'_> {
             .view
             .begin(1, Line::indented(INDENT).styled(Style::Heading, title));
         for (index, issue) in known.matches.iter().enumerate() {
-            self.issue(issue, Subject::Issue { group, index });
+            self.issue(issue, Some(Subject::Issue { group, index }));
         }
         if let Some(search) = search {
             let start = Line::indented(DEEPER).styled(Style::Quiet, "Search: ");
@@ -38,6 +38,21 @@ impl Summary<'_> {
             let hint = format!("`ranklens issues sync {tracker}` may find one.");
             self.view
                 .push(Line::indented(DEEPER).styled(Style::Quiet, hint));
+        }
+        self.view.end(section);
+    }
+
+    /// The notes whose pattern is in a log that has no failure to show them with.
+    pub(super) fn issues_of_log(&mut self) {
+        let matches = self.report.issues_without_failure();
+        if matches.is_empty() || self.extent == Extent::BugReport {
+            return;
+        }
+        self.view.gap();
+        let heading = Line::default().styled(Style::Heading, "Known from a line of this log");
+        let section = self.view.begin(0, heading);
+        for issue in &matches {
+            self.issue(issue, None);
         }
         self.view.end(section);
     }
@@ -64,7 +79,7 @@ impl Summary<'_> {
         }
     }
 
-    fn issue(&mut self, issue: &Match, subject: Subject) {
+    fn issue(&mut self, issue: &Match, subject: Option<Subject>) {
         let style = match issue.confidence {
             Confidence::Likely => Style::Caution,
             Confidence::Related => Style::Quiet,
@@ -77,13 +92,15 @@ impl Summary<'_> {
             .plain(format!(": {}", issue.title))
             .fact(Style::Quiet, origin);
         let is_new = self.said.insert(title.text.clone());
-        let title = title.fact(Style::Quiet, if is_new { "" } else { "as above" });
-        self.view.push(title.about(subject.clone()));
+        let mut title = title.fact(Style::Quiet, if is_new { "" } else { "as above" });
+        title.subject.clone_from(&subject);
+        self.view.push(title);
         if !is_new {
             return;
         }
 
-        let start = Line::indented(DEEPER + 2).about(subject);
+        let mut start = Line::indented(DEEPER + 2);
+        start.subject = subject;
         let note = issue.note.as_deref().map(|path| self.path_in_words(path));
         if let Some(address) = issue
             .comment_url

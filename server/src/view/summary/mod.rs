@@ -50,6 +50,7 @@ pub(crate) fn summary(report: &Report, extent: Extent) -> View {
     let (failures, dumps): (Vec<usize>, Vec<usize>) =
         (0..report.job.groups.len()).partition(|&it| !report.job.groups[it].failures.is_empty());
     summary.groups(&failures, 1);
+    summary.issues_of_log();
     // The call tree has only the main threads of one launch.
     if summary.hang() && extent != Extent::All {
         summary.issues_of_dumps(&dumps);
