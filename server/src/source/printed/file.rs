@@ -5,13 +5,14 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::line::{Line, letters};
-use super::pattern::{self, FEWEST_LETTERS, Traits};
+use super::pattern::{self, FEWEST_LETTERS, SHORT_MESSAGE, Traits};
 use super::read::{self, Piece, Template};
 use crate::language::Language;
 
 /// A text further down in a long statement is shown where it stands.
 const FARTHEST_START: u32 = 8;
-const GRAM: usize = 4;
+/// Long enough to span two words, since single ones are in thousands of messages.
+const GRAM: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Templates {
@@ -125,7 +126,7 @@ impl LineEnds {
     }
 }
 
-/// The hashes of every run of up to four bytes in a line.
+/// The hashes of every run of up to [`GRAM`] bytes in a line.
 pub(super) struct Grams(Vec<u64>);
 
 impl Grams {
@@ -155,7 +156,7 @@ fn keys(pattern: &[u8]) -> [[u16; 2]; 2] {
         }
     }
     // Nothing rests on a few letters alone.
-    if longest[1].0 < 2 * GRAM {
+    if longest[1].0 < SHORT_MESSAGE {
         longest[1] = longest[0];
     }
     longest.map(|(_, fragment)| {
@@ -165,6 +166,6 @@ fn keys(pattern: &[u8]) -> [[u16; 2]; 2] {
 }
 
 fn hash(gram: &[u8]) -> u16 {
-    let packed = gram.iter().fold(0, |all, byte| all << 8 | u32::from(*byte));
-    (packed.wrapping_mul(0x9e37_79b1) >> 16) as u16
+    let packed = gram.iter().fold(0, |all, byte| all << 8 | u64::from(*byte));
+    (packed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as u16
 }

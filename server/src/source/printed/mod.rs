@@ -57,21 +57,18 @@ impl Printers {
         if letters(text.as_bytes()) < pattern::FEWEST_LETTERS {
             return among_namesakes(&places, &[]);
         }
-        let mut index = self.index(query.scope);
-        let files = best::of_passage(&index, query.passage).into_iter();
-        if self.notice_edits(
-            files
-                .take(MOST_CANDIDATES)
-                .map(|it| Arc::clone(it.file))
-                .collect(),
-        ) {
-            index = self.index(query.scope);
+        let renewed;
+        let kept = self.index(query.scope);
+        let (mut index, mut found) = (&kept, best::of_passage(&kept, query.passage));
+        let files = found.iter().take(MOST_CANDIDATES);
+        if self.notice_edits(files.map(|it| Arc::clone(it.file)).collect()) {
+            renewed = self.index(query.scope);
+            (index, found) = (&renewed, best::of_passage(&renewed, query.passage));
         }
         // Half an index would take the second best for the best.
         if index.was_cancelled() {
             return Vec::new();
         }
-        let mut found = best::of_passage(&index, query.passage);
         if !places.is_empty() {
             return among_namesakes(&places, &found);
         }
@@ -92,7 +89,7 @@ impl Printers {
             let printed = around.flat_map(|line| self.positions(line, log_folder));
             printed.chain((query.known)()).collect()
         };
-        ties::narrow(&mut found, query.passage, &known, (&index, &self.sources));
+        ties::narrow(&mut found, query.passage, &known, (index, &self.sources));
         self.statements(found)
     }
 
