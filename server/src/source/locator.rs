@@ -190,6 +190,7 @@ impl Locator {
         }
         let mut resolution = Resolution {
             notes: trace.notes,
+            is_trampoline: trace.is_trampoline,
             ..Resolution::default()
         };
         if let [only] = trace.answers.as_slice() {

@@ -45,6 +45,8 @@ pub(crate) struct Resolution {
     pub functions: Vec<String>,
     /// Caveats, or why there is no answer and how to supply what is missing. Whole sentences.
     pub notes: Vec<String>,
+    /// The binary shows that a signal handler returns here, where the log does not.
+    pub is_trampoline: bool,
 }
 
 impl Resolution {

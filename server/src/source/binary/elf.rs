@@ -1,19 +1,19 @@
 //! The headers of an ELF file, with its sections and code read on demand.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use object::{
-    Architecture, CompressedData, CompressedFileRange, CompressionFormat, Endianness, Object,
-    ObjectKind, ObjectSection, ObjectSegment, ReadCache,
+    Architecture, CompressedFileRange, CompressionFormat, Endianness, Object, ObjectKind,
+    ObjectSection, ObjectSegment, ReadCache,
 };
 
 use crate::source::disk::{Disk, OpenFile, Stamp, Trouble};
 use crate::source::lock;
 
 const CODE_BLOCK: u64 = 64 << 10;
-/// Also stops a small compressed section that claims to be huge.
 const LARGEST_SECTION: u64 = 4 << 30;
 
 pub(in crate::source) struct Elf {
@@ -109,15 +109,18 @@ impl Elf {
             return Err(Trouble::TooLarge);
         }
         let data = disk.read(&self.stamp, range.offset, range.compressed_size)?;
-        if range.format == CompressionFormat::None {
-            return Ok(data);
-        }
-        let compressed = CompressedData {
-            format: range.format,
-            data: &data,
-            uncompressed_size: range.uncompressed_size,
+        let unpacking: Box<dyn Read> = match range.format {
+            CompressionFormat::None => return Ok(data),
+            CompressionFormat::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(&data[..])),
+            CompressionFormat::Zstandard => Box::new(zstd::Decoder::with_buffer(&data[..])?),
+            _ => return Err(Trouble::Corrupt),
         };
-        Ok(compressed.decompress()?.into_owned())
+        // The header's size may be damaged, so memory is taken only as bytes come out.
+        let mut bytes = Vec::new();
+        match (unpacking.take(range.uncompressed_size + 1)).read_to_end(&mut bytes) {
+            Ok(length) if length as u64 == range.uncompressed_size => Ok(bytes),
+            _ => Err(Trouble::Corrupt),
+        }
     }
 
     pub(in crate::source) fn code_segments(&self) -> impl Iterator<Item = &Segment> {

@@ -87,6 +87,7 @@ impl Sources {
             locations: locations.collect(),
             functions: Vec::new(),
             notes: vec![note],
+            is_trampoline: false,
         }
     }
 

@@ -92,6 +92,7 @@ impl Sources {
             locations,
             notes,
             functions: Vec::new(),
+            is_trampoline: false,
         }
     }
 

@@ -21,6 +21,7 @@ const START_SIZE: u64 = 128;
 const CALL_BITS: u32 = 4;
 const NAME_BITS: u32 = 4;
 const START_BITS: u32 = 6;
+const TRAMPOLINE_BITS: u32 = 12;
 const MOST_CALLEE_BITS: u32 = 8;
 
 /// A frame that prints an address or an offset, but no line.
@@ -41,6 +42,8 @@ pub(super) struct Fit {
     /// For each clue, the address in the binary whose line is the frame's.
     pub addresses: Vec<Option<u64>>,
     pub evidence: u32,
+    /// The index in the stack of a signal's trampoline that only the code shows to be one.
+    pub trampoline: Option<usize>,
 }
 
 pub(super) enum Misfit {
@@ -213,6 +216,7 @@ impl Trial<'_> {
         let mut fit = Fit {
             addresses: Vec::new(),
             evidence: 0,
+            trampoline: None,
         };
         // Recursion repeats an address without adding to the evidence.
         let mut counted = HashSet::new();
@@ -225,6 +229,16 @@ impl Trial<'_> {
             };
             let pointer = match clue.pointer {
                 Pointer::Interrupted if was_no_trampoline == Some(clue.index) => Pointer::Return,
+                _ if fit.trampoline.is_some_and(|it| it + 1 == clue.index) => Pointer::Interrupted,
+                // A static program holds the C library, so no module's name gives the trampoline away.
+                Pointer::Return | Pointer::Unsure
+                    if clue.frame.module.is_none()
+                        && self.elf.is_trampoline(self.disk, address) =>
+                {
+                    fit.trampoline = Some(clue.index);
+                    fit.evidence += TRAMPOLINE_BITS;
+                    Pointer::Trampoline
+                }
                 pointer => pointer,
             };
             let (line_address, before) = self.check_frame(clue, pointer, address, fit.evidence)?;

@@ -28,6 +28,7 @@ pub(super) struct Trace {
     /// Several where equally good binaries disagree.
     pub answers: Vec<Answer>,
     pub notes: Vec<String>,
+    pub is_trampoline: bool,
 }
 
 #[derive(Clone)]
@@ -50,9 +51,10 @@ enum Module<'a> {
 pub(super) fn trace(binaries: &Binaries, stack: &Stack, log: &Log) -> Vec<Trace> {
     let mut traces = vec![Trace::default(); stack.frames.len()];
     for (module, clues) in clues_by_module(stack) {
+        let is_whole_stack = clues.len() == stack.frames.len();
         // A parser that a damaged file trips up costs that module's frames only.
         let found = catch_unwind(AssertUnwindSafe(|| {
-            trace_module(binaries, module, &clues, log)
+            trace_module(binaries, module, &clues, is_whole_stack, log)
         }));
         match found.unwrap_or_else(|_| Err("The binary of this frame is damaged.".to_owned())) {
             Ok(found) => (clues.iter().zip(found)).for_each(|(clue, t)| traces[clue.index] = t),
@@ -62,7 +64,7 @@ pub(super) fn trace(binaries: &Binaries, stack: &Stack, log: &Log) -> Vec<Trace>
         }
     }
     for (trace, pointer) in traces.iter_mut().zip(pointer::pointers(stack)) {
-        if pointer == Pointer::Trampoline && trace.answers.is_empty() {
+        if (pointer == Pointer::Trampoline || trace.is_trampoline) && trace.answers.is_empty() {
             trace.notes =
                 vec!["A signal handler returns to this frame, which has no line.".to_owned()];
         }
@@ -122,11 +124,15 @@ fn trace_module(
     binaries: &Binaries,
     module: Module<'_>,
     clues: &[Clue<'_>],
+    is_whole_stack: bool,
     log: &Log,
 ) -> Result<Vec<Trace>, String> {
     let choices = match module {
         Module::Named(name) => choice::for_module(binaries, name, clues, &log.folder)?,
-        Module::At(address) if is_among_libraries(address) || clues.len() < 2 => {
+        // A static PIE is loaded where libraries are.
+        Module::At(address)
+            if (is_among_libraries(address) && !is_whole_stack) || clues.len() < 2 =>
+        {
             return Err("The log does not tell which binary this address is in.".to_owned());
         }
         Module::At(_) => choice::for_addresses(binaries, clues, &log.folder),
@@ -134,7 +140,10 @@ fn trace_module(
     if choices.is_empty() {
         return Err("The log names no binary, and no program here fits these addresses beyond doubt. Name the folder of the one that crashed with --binary-dir.".to_owned());
     }
-    let traces = (0..clues.len()).map(|number| trace_frame(binaries, &choices, number, log));
+    let traces = clues.iter().enumerate().map(|(number, clue)| Trace {
+        is_trampoline: choices[0].fit.trampoline == Some(clue.index),
+        ..trace_frame(binaries, &choices, number, log)
+    });
     Ok(traces.collect())
 }
 

@@ -1,5 +1,7 @@
 //! Whatever stands where the library was costs only the library's frames.
 
+use std::process::Stdio;
+
 use super::{NULL, Project, frame_in};
 use crate::source::assert_noted;
 
@@ -54,6 +56,32 @@ fn a_library_with_random_damage() {
         project.sandbox.write("build/libgrid.so", damaged);
         assert_program_is_resolved(&project, &project.report(&[]));
     }
+}
+
+#[test]
+fn a_compressed_section_that_claims_3_gb_takes_no_memory() {
+    use object::{Object, ObjectSection};
+    let project = Project::with_solver("gcc", "-O2 -gz");
+    project.crash("build/solver null");
+    let mut library = std::fs::read(project.sandbox.workspace().join("build/libgrid.so")).unwrap();
+    let file = object::File::parse(&library[..]).unwrap();
+    let (header, _) = (file.section_by_name(".debug_info").unwrap().file_range()).unwrap();
+    library[header as usize + 8..][..8].copy_from_slice(&(3_u64 << 30).to_ne_bytes());
+    project.sandbox.write("build/libgrid.so", library);
+    let report = project.report(&[]);
+    assert_noted(frame_in(&report, "libgrid.so"), "damaged");
+    assert_program_is_resolved(&project, &report);
+
+    let mut triage = project.sandbox.command();
+    triage.args(["triage", "job.log"]).stdout(Stdio::null());
+    let process = triage.spawn().unwrap().id() as libc::pid_t;
+    // SAFETY: zeros are a valid `rusage`, and the process is our child.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        assert_eq!(libc::wait4(process, &mut 0, 0, &mut usage), process);
+        usage
+    };
+    assert!(usage.ru_maxrss < 2 << 20, "{} KiB", usage.ru_maxrss);
 }
 
 #[test]

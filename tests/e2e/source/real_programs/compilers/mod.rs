@@ -18,6 +18,26 @@ fn stacks_from_a_programs_own_handler() {
 }
 
 #[test]
+fn a_static_program_prints_nothing_but_addresses() {
+    for flags in ["-O0 -static", "-O2 -static", "-O2 -static-pie"] {
+        let project = Project::new();
+        project.sh(&format!(
+            "gcc -g {flags} src/solver.c src/grid.c -o build/solver"
+        ));
+        for (bug, marks) in [("null", NULL), ("assert", ASSERT)] {
+            project.crash(&format!("build/solver {bug}"));
+            project.check(marks);
+            let summary = project.sandbox.stdout(&["triage", "job.log"]);
+            let quoted = summary.lines().find(|it| it.trim_start().starts_with('>'));
+            assert!(
+                quoted.is_some_and(|it| !it.contains("handler")),
+                "{summary}"
+            );
+        }
+    }
+}
+
+#[test]
 fn address_sanitizer_has_already_stepped_back() {
     for flags in BUILDS {
         let project = Project::with_solver("gcc", &format!("{flags} -fsanitize=address"));
