@@ -74,11 +74,19 @@ pub(crate) struct Fix {
     pub url: Option<String>,
 }
 
-/// A search of the project's tracker for a failure's distinctive terms.
+/// Where to look for a failure that nothing matches.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Elsewhere {
+    pub search: Option<Search>,
+    /// The tracker of the project that failed, as `sync` takes it, unless the store has it.
+    pub upstream: Option<String>,
+}
+
+/// A tracker's own search for a failure, to open in a browser.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Search {
     pub tracker: String,
-    pub terms: Vec<String>,
+    pub query: String,
     pub url: String,
 }
 

@@ -34,7 +34,6 @@ use matcher::{Query, Shelf};
 use notes::Notes;
 pub(crate) use search::{Inquiry, Sought};
 use store::Store;
-use tracker::{Tracker, short_name, tracker_of_workspace, upstream_of};
 
 use crate::format::Formats;
 use crate::model::{Job, Outcome};
@@ -111,38 +110,6 @@ impl KnownIssues {
         }
         self.opened().take();
         search(&self.library())
-    }
-
-    /// A search to offer where nothing matches.
-    pub(crate) fn search(&self, job: &Job, group: usize, symbols: Symbols<'_>) -> Option<Search> {
-        let query = Query::of_group(job, group, symbols);
-        let terms = Some(query.search_terms()).filter(|terms| !terms.is_empty())?;
-        let own = self
-            .options
-            .workspaces
-            .iter()
-            .filter_map(|root| tracker_of_workspace(root));
-        let upstream = upstream_of(query.origins()).and_then(|name| Tracker::parse(name).ok());
-        own.chain(upstream).find_map(|tracker| {
-            let tracker = self.as_stored(tracker);
-            let url = tracker.search_url(&terms)?;
-            Some(Search {
-                tracker: short_name(&tracker.name()).to_owned(),
-                terms: terms.clone(),
-                url,
-            })
-        })
-    }
-
-    /// The tracker of the library that failed, as `sync` takes it, unless the store has it.
-    pub(crate) fn upstream(&self, job: &Job, group: usize) -> Option<String> {
-        let upstream = upstream_of(Query::of_group(job, group, &|_, _| Vec::new()).origins())?;
-        let name = Tracker::parse(upstream).ok()?.name();
-        self.library()
-            .indexes
-            .iter()
-            .all(|index| index.name != name)
-            .then(|| upstream.to_owned())
     }
 
     /// What could not be read so far, one sentence each. Ask after matching.

@@ -64,8 +64,14 @@ impl Passage {
         };
         let mut places = memmem::find_iter(&text[from..to.min(text.len())], words)
             .map(|start| from + start..from + start + words.len())
+            // A count can make the last word a plural.
+            .map(|place| {
+                let is_plural =
+                    ends_a_word && words.len() > 2 && text.get(place.end) == Some(&b's');
+                place.start..place.end + usize::from(is_plural)
+            })
             .filter(|place| !(starts_a_word && joins(words.first(), text[..place.start].last())))
-            .filter(|place| !(ends_a_word && joins(words.last(), text.get(place.end))))
+            .filter(|place| !(ends_a_word && joins(text.get(place.end - 1), text.get(place.end))))
             .filter(|place| is_near(place.start))
             // Trying every place for every part could take exponential time.
             .take(if after.is_some() { 1 } else { usize::MAX });
@@ -114,6 +120,12 @@ mod tests {
         );
         check("QOSMax...", "QOSMaxWall", Some("QOSMax"));
         check("open ... failed", "opened it and failed", None);
+    }
+
+    #[test]
+    fn a_last_word_can_be_a_plural() {
+        check("… kill event", "2 kill events.", Some("kill events"));
+        check("cannot open file", "cannot open filesystem", None);
     }
 
     #[test]

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::reading::read_starts_again;
 use super::{Context, STANDARD_INPUT};
-use crate::failure::{FrameKind, assertion};
-use crate::issues::{Excerpt, Match, Search};
+use crate::failure::{FrameKind, StackFrame, assertion};
+use crate::issues::{Elsewhere, Excerpt, Match, Search, Sought};
 use crate::job::{Job, Position, Stack};
 use crate::source::{Location, Log, Printer, Resolution};
 use crate::text::FileId;
@@ -165,17 +165,20 @@ impl Report {
             let (known, job) = (&self.context.issues, &*self.job);
             let symbols = |stack, frame| self.symbols(stack, frame);
             let matches = known.matches(job, group, &symbols, self.excerpt());
-            Arc::new(if matches.is_empty() {
-                GroupIssues {
-                    matches,
-                    search: known.search(job, group, &symbols),
-                    upstream: known.upstream(job, group),
-                }
-            } else {
-                GroupIssues {
-                    matches,
-                    ..GroupIssues::default()
-                }
+            let sought = Sought {
+                job,
+                group: Some(group),
+                symbols: &symbols,
+                excerpt: self.excerpt(),
+            };
+            let Elsewhere { search, upstream } = match matches.is_empty() {
+                true => known.elsewhere(&sought),
+                false => Elsewhere::default(),
+            };
+            Arc::new(GroupIssues {
+                matches,
+                search,
+                upstream,
             })
         })
     }
@@ -241,8 +244,14 @@ impl Report {
 
     /// The indices of a stack's frames in the application, innermost first.
     pub(crate) fn own_frames(&self, stack: usize) -> impl Iterator<Item = usize> {
-        let stack = &self.job.stacks[stack];
-        let is_own = |&frame: &usize| stack.frames[frame].frame.kind == FrameKind::Application;
+        let (index, stack) = (stack, &self.job.stacks[stack]);
+        // Among bare addresses, only the binary tells where a signal's handler ends.
+        let is_bare = |it: &StackFrame| it.frame.module.is_none() && it.frame.function.is_none();
+        let found = stack.frames.iter().all(is_bare).then(|| self.frames(index));
+        let handler = found.and_then(|found| found.iter().rposition(|it| it.is_trampoline));
+        let is_own = move |&frame: &usize| {
+            stack.frames[frame].frame.kind == FrameKind::Application && handler < Some(frame)
+        };
         stack.relevant.clone().filter(is_own)
     }
 

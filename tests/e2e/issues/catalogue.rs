@@ -149,6 +149,11 @@ fn a_look_alike_is_related_at_most() {
              [5] Stack Traceback:\n  [5:0] [0x401100]\n  [5:1] [0x401234]\n",
             &["related"],
         ),
+        // The C library's words are those of HDF5's lock too.
+        (
+            "terminate called after throwing an instance of 'std::system_error'\n  what():  Resource temporarily unavailable\n",
+            &["related"],
+        ),
         // Another error on the same path through a library.
         (
             "HDF5-DIAG: Error detected in HDF5 (1.14.0) thread 0:\n  \

@@ -342,6 +342,13 @@ fn a_programs_own_message_matches_with_other_values_or_cut_short() {
 }
 
 #[test]
+fn a_transport_error_that_is_the_first_cause_is_related() {
+    let log = "Abort(874629263) on node 3 (rank 3 in comm 0): Fatal error in PMPI_Recv: Other MPI error, error stack:\n\
+        MPIDI_OFI_handle_cq_error(1062): OFI poll failed (ofi_events.c:1064:MPIDI_OFI_handle_cq_error:Message too long - OK)\n";
+    check(&[log.to_owned()], log, "1 related");
+}
+
+#[test]
 fn neither_a_rank_nor_main_is_evidence() {
     for said in [
         "ERROR 3: #",

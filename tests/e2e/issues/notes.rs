@@ -119,7 +119,7 @@ fn without_a_match_it_offers_a_search_and_the_upstream_tracker() {
     let summary = sandbox.stdout(&["triage", "job.log"]);
     assert_has(
         &summary,
-        "https://gitlab.example/lab/solver/-/issues?state=all&search=opal_convertor_raw",
+        "https://gitlab.example/lab/solver/-/issues?state=all&search=%22opal_convertor_raw%22",
     );
     assert_has(&summary, "ranklens issues sync open-mpi/ompi");
 }

@@ -14,11 +14,13 @@ const PROGRAM: &str = r#"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 static void fill(int count) { char cells[count]; memset(cells, 1, count); }
 int main(int count, char **words) {
     char what = words[1][0], path[999];
     for (int file = 0; what == 'f' && file < 100; file++)
         if (!fopen("job.c", "r")) err(1, "cannot open job.c");
+    while (what == 'c' && clock() < CLOCKS_PER_SEC * 1.2) {}
     if (what == 's') fill(4 << 20);
     if (what == 'm' && !malloc(1 << 29)) err(1, "cannot hold the mesh");
     if (what == 'p') {
@@ -85,6 +87,11 @@ fn limits() {
     let job = Job::built_by("gcc -fopenmp job.c -o job");
     let files = "ulimit -n $(ulimit -Hn)";
     job.check("ulimit -Sn 20; @ ./job files", files, &format!("{files};"));
+    job.check(
+        "ulimit -St 1; @ ./job cycles",
+        "ulimit -t",
+        "ulimit -t hard;",
+    );
     job.check(
         "ulimit -Ss 1024; @ ./job stack",
         "ulimit -s unlimited",

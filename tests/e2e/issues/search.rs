@@ -263,3 +263,21 @@ fn it_says_why_there_is_nothing_to_ask() {
         assert_has(&complaint(&output), expected);
     }
 }
+
+#[test]
+fn the_link_in_a_summary_is_the_same_search() {
+    let sandbox = Sandbox::new();
+    let remote = "[remote \"origin\"]\nurl = git@github.com:lab/wave.git\n";
+    sandbox.write(".git/config", remote);
+    sandbox.write(
+        "job.log",
+        "FATAL ERROR: the mesh 'zebra' of user okapi is tangled\n",
+    );
+    let planned = sandbox.stdout(&["issues", "search", "--dry-run", "job.log"]);
+    let link = planned.lines().nth(1).unwrap().trim();
+    assert!(link.contains("tangled") && !link.contains("zebra") && !link.contains("okapi"));
+    assert_has(
+        &sandbox.stdout(&["triage", "job.log"]),
+        &format!("Search: {link}\n"),
+    );
+}

@@ -145,7 +145,9 @@ impl Said {
 
         if failure.group == 0 {
             // What follows a failure that explains itself is its consequence.
-            let is_near = |place: Place| !is_own(place) && (place < failure.place || self.is_bare);
+            let is_unexplained = self.is_bare || failure.role == Role::Consequence;
+            let is_near =
+                |place: Place| !is_own(place) && (place < failure.place || is_unexplained);
             let last_lines = self.other_texts.iter().map(String::as_str);
             let matters = |line: &&str| !VOCABULARY.is_harmless(line);
             self.last_lines = Passage::of(last_lines.filter(matters));

@@ -69,6 +69,14 @@ impl Signature {
             .flat_map(|(_, it)| it.last_lines.iter().rev());
         let complaints = last_lines.filter(|line| VOCABULARY.is_complaint(&line.text));
         signatures.extend(Self::of_lines(complaints.map(|it| it.text.as_str()), true));
+        // A lost connection is mostly a consequence, but as the first cause it is all there is to go on.
+        let cause = job.first_cause.as_ref().map(|it| it.failure);
+        let cause =
+            mute.filter(|(index, it)| Some(*index) == cause && it.signal.is_none() && !it.hearsay);
+        let printed = cause
+            .and_then(|(_, it)| it.messages.first())
+            .filter(|it| *it.text != *it.title && !it.text.to_ascii_lowercase().contains("abort"));
+        signatures.extend(Self::of_lines(printed.map(|it| it.text.as_str()), true));
         signatures.insert(0, main);
         signatures
     }

@@ -145,7 +145,13 @@ fn words(text: &str) -> Vec<Word> {
     };
     let text = without_program(text);
     let is_shouted = !text.contains(|c: char| c.is_lowercase());
+    // Any call of any program can fail with the C library's words, so they count as one fact only.
+    let lower = text.to_ascii_lowercase();
+    let system_errors = VOCABULARY.system_errors.within(&lower);
+    let system_errors = system_errors.flat_map(|error| lower.match_indices(error));
+    let system_errors: Vec<_> = system_errors.map(|(at, it)| at..at + it.len()).collect();
     for token in tokens(text.as_bytes()) {
+        let is_common = system_errors.iter().any(|it| it.contains(&token.start));
         let chunk = text.get(token.start..token.end()).unwrap_or_default();
         let file = chunk.rsplit('/').next().unwrap_or(chunk);
         if is_source_file(file) {
@@ -154,7 +160,7 @@ fn words(text: &str) -> Vec<Word> {
             for word in chunk.split(['.', '-', '%']) {
                 let key = function_key(word);
                 if let Some(prior) = prior(word, &key, is_shouted) {
-                    add(word, key, prior);
+                    add(word, key, if is_common { COMMON } else { prior });
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Searches trackers for one failure. Planning sends nothing, so that the user can see each query first.
 
-mod subject;
+mod terms;
 mod words;
 
 use std::collections::HashSet;
@@ -8,10 +8,10 @@ use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, ensure};
 
-use subject::Subject;
+use terms::Terms;
 
 use super::tracker::{self, Tracker, short_name};
-use super::{Excerpt, KnownIssues, Progress, Symbols};
+use super::{Elsewhere, Excerpt, KnownIssues, Progress, Search, Symbols};
 use crate::model::Job;
 
 /// Without a token, GitHub allows ten searches a minute.
@@ -56,10 +56,39 @@ impl Inquiry {
 }
 
 impl KnownIssues {
+    /// The same query as a link: to the workspace's tracker, or else to the failing project's.
+    pub(crate) fn elsewhere(&self, sought: &Sought) -> Elsewhere {
+        let Ok(group) = sought.group() else {
+            return Elsewhere::default();
+        };
+        let terms = Terms::of(sought.job, group, sought.symbols, sought.excerpt);
+        let project = terms.failing_project();
+        let public = project.and_then(|name| Tracker::parse(name).ok());
+        let own = self.own_trackers(&[]).unwrap_or_default().into_iter();
+        let own = own.map(|tracker| (self.as_stored(tracker), None));
+        let mut trackers = own.chain(public.clone().map(|tracker| (tracker, project)));
+        let search = trackers.find_map(|(tracker, project)| {
+            // A host of unknown kind may have no issues at all.
+            let query = terms.query(project).filter(|_| tracker.kind.is_some())?;
+            Some(Search {
+                tracker: short_name(&tracker.name()).to_owned(),
+                url: tracker.search_page(&query),
+                query,
+            })
+        });
+        let library = self.library();
+        let is_stored = |it: Tracker| library.indexes.iter().any(|index| index.name == it.name());
+        let upstream = project.filter(|_| !public.is_some_and(is_stored));
+        Elsewhere {
+            search,
+            upstream: upstream.map(str::to_owned),
+        }
+    }
+
     /// For the named trackers, or else for the workspace's and those of the projects that the log shows.
     pub(crate) fn plan_search(&self, sought: &Sought, named: &[String]) -> Result<Vec<Inquiry>> {
-        let subject = Subject::of(sought.job, sought.group()?, sought.symbols, sought.excerpt);
-        let query = subject.query(None).context(
+        let terms = Terms::of(sought.job, sought.group()?, sought.symbols, sought.excerpt);
+        let query = terms.query(None).context(
             "this failure has no words or functions that tell it from others, so there is nothing to search for",
         )?;
         let own = self.own_trackers(named)?.into_iter();
@@ -71,10 +100,10 @@ impl KnownIssues {
             .collect();
         if named.is_empty() {
             let mut seen: HashSet<_> = inquiries.iter().map(Inquiry::tracker).collect();
-            let public = subject.projects().filter_map(|project| {
+            let public = terms.projects().filter_map(|project| {
                 Some(Inquiry {
                     tracker: Tracker::parse(project).ok()?,
-                    query: subject.query(Some(project))?,
+                    query: terms.query(Some(project))?,
                 })
             });
             let new = public.filter(|inquiry| seen.insert(inquiry.tracker()));

@@ -21,7 +21,7 @@ use crate::issues::thread::Thread;
 use crate::issues::tracker::short_name;
 
 /// Raise it when the same text gives other signatures, or the tables change.
-const SIGNATURE_VERSION: u32 = 2;
+const SIGNATURE_VERSION: u32 = 3;
 const SCHEMA: &str = "
     CREATE TABLE entries (id INTEGER PRIMARY KEY, digest INTEGER NOT NULL, terms BLOB NOT NULL, entry TEXT NOT NULL);
     CREATE INDEX digests ON entries (digest);

@@ -170,10 +170,6 @@ impl Tracker {
     }
 
     /// The page that lists open and closed issues with these words, where the kind is known.
-    pub(in crate::issues) fn search_url(&self, terms: &[String]) -> Option<String> {
-        self.kind.map(|_| self.search_page(&terms.join(" ")))
-    }
-
     pub(in crate::issues) fn search_page(&self, query: &str) -> String {
         let query = in_query(query);
         let page = match self.kind {

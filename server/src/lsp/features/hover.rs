@@ -217,7 +217,7 @@ fn known_issues(known: &GroupIssues) -> Part {
     let mut part: Part = known.matches.iter().flat_map(issue).collect();
     let search = known.search.as_ref().and_then(|search| {
         let link = web_link(&format!("Search {}", text(&search.tracker)), &search.url)?;
-        Some(format!("{link} for {}.", code(&search.terms.join(" "))))
+        Some(format!("{link} for {}.", code(&search.query)))
     });
     let sync = known.upstream.as_ref().map(|tracker| {
         let command = code(&format!("ranklens issues sync {tracker}"));

@@ -13,7 +13,7 @@ const MOST_FRAMES: usize = 12;
 const ENOUGH_WORDS: usize = 5;
 
 #[derive(Default)]
-pub(super) struct Subject {
+pub(super) struct Terms {
     phrases: Vec<String>,
     /// An assertion names its own code, which may be private.
     is_assertion: bool,
@@ -30,7 +30,7 @@ struct Call {
     project: Option<&'static str>,
 }
 
-impl Subject {
+impl Terms {
     pub(super) fn of(job: &Job, group: usize, symbols: Symbols<'_>, excerpt: &Excerpt) -> Self {
         let Some(group) = job.groups.get(group) else {
             return Self::default();
@@ -88,6 +88,12 @@ impl Subject {
             program,
             calls,
         }
+    }
+
+    /// The public project that worded the message or whose code failed, or else that of the program.
+    pub(super) fn failing_project(&self) -> Option<&'static str> {
+        let innermost = self.calls.iter().take(2).find_map(|call| call.project);
+        self.author.or(innermost).or(self.program)
     }
 
     /// The public projects that the failure shows, the nearest to it first. One can recur.
