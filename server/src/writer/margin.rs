@@ -205,6 +205,12 @@ impl Candidate<'_> {
         let head = Head::read(formats, line, |_| false);
         let is_listed_stamp = head.label.end + head.body.start >= end;
         let is_borne_out = match helps {
+            // One or two lines do not show where their message starts, unless a bracket does.
+            0 if count < FEWEST_LINES => {
+                !is_severe
+                    && !has_blank_line
+                    && matches!(margin, [.., b']', b':'] | [.., b']' | b'|'])
+            }
             0 => {
                 is_everywhere
                     && is_varied

@@ -120,3 +120,17 @@ fn a_job_that_fell_silent_shows_where_it_got_to() {
     assert_has(&text, &format!("Where rank 2 {quote}"));
     assert_has(&text, "s->count = 6");
 }
+
+#[test]
+fn a_message_is_found_without_its_stars_and_a_stream_is_no_value() {
+    let source = r#"void factor() {
+    report << "*** ERROR: the overlap matrix is singular at row " << row << " ***";
+    report << " steps were refused by the error estimator";
+}"#;
+    let quoted = |line: &str| summary(&[("a.cpp", source)], &format!("{line}\n{EXIT}"));
+    let starred = quoted(" *** ERROR: the overlap matrix is singular at row 12 ***");
+    assert_has(&starred, "Printed by a.cpp:2");
+    let counted = quoted("ERROR: 12 steps were refused by the error estimator");
+    assert_has(&counted, "Printed by a.cpp:3");
+    assert!(!counted.contains("report = "), "{counted}");
+}

@@ -27,4 +27,17 @@ for log, who in pairs({ ['plain.log'] = '', ['tagged.log'] = ' · rank 1' }) do
   end
 end
 
+tests['gd goes from any line to the statement that printed it'] = function()
+  local source = vim.fn.readfile(vim.env.CHECKOUT .. '/tests/programs/complain.c')
+  t.write('src/complain.c', source)
+  local job = vim.system({ vim.env.CHECKOUT .. '/tests/editors/run-failing-job', '.' }):wait()
+  assert(job.code == 0, job.stderr)
+  for printed, statement in pairs({ [COMPLAINT] = 'stable limit', ['step 2 residual'] = 'residual' }) do
+    t.open('tagged.log')
+    t.go_to(printed)
+    t.press('gd')
+    t.arrives('complain.c', vim.fn.match(source, statement) + 1)
+  end
+end
+
 return tests

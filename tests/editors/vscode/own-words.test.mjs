@@ -8,10 +8,12 @@ import { Workbench } from "./workbench.mjs";
 const folder = workspace();
 const status = ".statusbar-item[id^='ranklens.ranklens']";
 const complaint = /the time step 0\.5 exceeds the stable limit/;
+const source = fs.readFileSync(path.join(root, "tests/programs/complain.c"), "utf8");
 
 let code;
 before(async () => {
   run(path.join(root, "tests/editors/run-failing-job"), [folder]);
+  write(folder, "src/complain.c", source);
   write(folder, "stops.log", "[1,0]<stdout>:step 1\n[1,1]<stdout>:step 1\n");
   write(folder, "ends.log", "[1,0]<stdout>:step 1\n[1,1]<stdout>:run complete\n");
   fs.copyFileSync(path.join(root, "tests/editors/stuck.log"), path.join(folder, "stuck.log"));
@@ -34,6 +36,17 @@ for (const log of ["plain.log", "tagged.log"]) {
     await code.editorShows(/(First cause|Best lead): the time step/);
   });
 }
+
+scene("F12 goes from any line to the statement that printed it", async () => {
+  const lineOf = (text, pattern) => text.split("\n").findIndex((line) => pattern.test(line)) + 1;
+  const log = fs.readFileSync(path.join(folder, "tagged.log"), "utf8");
+  for (const printed of [complaint, /step .* residual/]) {
+    await code.openFile("tagged.log");
+    await code.goToLine(lineOf(log, printed));
+    await code.press("F12");
+    await code.isAt("complain.c", lineOf(source, printed));
+  }
+});
 
 scene("only a job that finished gets the tick", async () => {
   await code.openFile("stops.log");

@@ -148,7 +148,8 @@ impl Grams {
 
 fn keys(pattern: &[u8]) -> [[u16; 2]; 2] {
     let mut longest: [(usize, &[u8]); 2] = Default::default();
-    for fragment in pattern::fragments(pattern).map(|it| (letters(it), it)) {
+    let fragments = pattern::fragments(pattern).map(pattern::unframed);
+    for fragment in fragments.map(|it| (letters(it), it)) {
         if fragment.0 > longest[0].0 {
             longest = [fragment, longest[0]];
         } else if fragment.0 > longest[1].0 {

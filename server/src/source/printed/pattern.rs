@@ -39,6 +39,16 @@ pub(super) fn fragments(pattern: &[u8]) -> impl Iterator<Item = &[u8]> {
     pattern.split(|byte| *byte == HOLE)
 }
 
+/// Without the stars and bars around a message, which a failure's own message has lost.
+pub(super) fn unframed(fragment: &[u8]) -> &[u8] {
+    let inner = fragment.trim_with(|it| "*#!=|->".contains(it));
+    if letters(inner) < FEWEST_LETTERS {
+        fragment
+    } else {
+        inner
+    }
+}
+
 /// What a pattern's source says beyond its text.
 #[derive(Clone, Copy)]
 pub(super) struct Traits {
@@ -75,7 +85,7 @@ impl Fit {
                 None => (&mut fit.missed_letters, -1),
             };
             *count += letters(fragment);
-            fit.score += sign * fragment.len() as isize;
+            fit.score += sign * span.as_ref().map_or(fragment.len(), Range::len) as isize;
         }
         let extent = fit.extent().filter(|_| fit.letters >= FEWEST_LETTERS)?;
         // A value is seldom empty, and nothing follows the end of a line.
@@ -140,8 +150,10 @@ impl Fit {
         match letters {
             TELLING_LETTERS.. => fits && unexplained <= letters * 2,
             FEW_WORDS.. if self.is_whole() && self.leaves_only_values(line) => true,
+            // A few stored words are mostly a name or a heading.
+            ..FEW_WORDS if !traits.is_passed => false,
             SHORT_MESSAGE.. => self.is_whole() && unexplained * 2 <= letters,
-            FEWEST_LETTERS.. => is_all,
+            FEWEST_LETTERS.. => is_all && self.leaves_only_numbers(line),
             _ => false,
         }
     }
@@ -153,6 +165,16 @@ impl Fit {
             let is_hole = gap.start > 0 && (ends_in_hole || gap.end < line.bytes.len());
             line.letters(gap.clone(), Part::Word) == 0 || (is_hole && words(line, gap).count() == 1)
         })
+    }
+
+    /// Whether it leaves a logger's prefix, and at most a number for each hole, as in `step 1200`.
+    fn leaves_only_numbers(&self, line: &Line) -> bool {
+        let gaps = self.gaps(line);
+        let is_number = |word: &str| letters(word.as_bytes()) <= 1;
+        let values = gaps[1..].iter().flat_map(|gap| words(line, gap.clone()));
+        line.letters(gaps[0].clone(), Part::Value) < FEWEST_LETTERS
+            && values.clone().all(is_number)
+            && values.count() < self.spans.len()
     }
 
     /// Whether it leaves hardly a word of the line.
@@ -244,6 +266,13 @@ fn place(
         true => text.rfind_iter(fragment).map(span).find(stands_out),
         false => text.find_iter(fragment).map(span).find(stands_out),
     };
+    let found = found.or_else(|| {
+        let inner = Some(unframed(fragment)).filter(|it| it.len() < fragment.len())?;
+        let start = within.start + text.find(inner)?;
+        let span = start..start + inner.len();
+        let is_at_edge = span.start == 0 || span.end == line.bytes.len();
+        (is_at_edge && stands_out(&span)).then_some(span)
+    });
     let (before, rest) = spans.split_at_mut(index);
     let (left, right) = match &found {
         Some(span) => (within.start..span.start, span.end..within.end),

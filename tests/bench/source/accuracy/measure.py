@@ -131,6 +131,8 @@ def main():
         for name, find in tools.items():
             for log, index in tried[name]:
                 found = find(log[max(index - 200, 0) : index + 200], min(index, 200), log[index].strip()[:1000])
+                # A traceback rightly leads to the installed file that it names.
+                found = [it for it in found if it[0].is_relative_to(options.source)]
                 counts[name][3] += bool(found)
                 if options.misses and name == "ranklens" and found:
                     print(f"foreign: {log[index][:200]!r}\n    {found[0][0]}:{found[0][1]}")

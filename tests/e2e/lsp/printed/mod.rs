@@ -70,7 +70,7 @@ fn comments_documents_logs_and_ignored_files_are_never_the_answer() {
 
 #[test]
 fn a_weak_match_is_no_answer() {
-    let words = r#"void f() { puts("Fatal error:"); g("No such file or directory"); printf("step %d\n", n); }"#;
+    let words = r#"void f() { puts("Fatal error:"); g("No such file or directory"); printf("step %d\n", n); char *columns[] = {"Total Energy"}; }"#;
     check(
         &[("solver.c", SOLVER), ("words.c", words)],
         &[
@@ -78,7 +78,15 @@ fn a_weak_match_is_no_answer() {
             ("Fatal error:\n", "Fatal", ""),
             ("cp: x: No such file or directory\n", "cp", ""),
             ("cancelling job step 3 on request\n", "step", ""),
+            ("24   step   inlet_pipe%31\n", "step", ""),
+            ("step | 0.01 | 0.02 | 4.57\n", "step", ""),
+            ("Total Energy : -609.15 Eh\n", "Total", ""),
             ("step 3\n", "step", "words.c:1"),
+            (
+                "2024-03-05 12:00:07,123 - INFO - step 3\n",
+                "step",
+                "words.c:1",
+            ),
         ],
     );
 }

@@ -179,6 +179,12 @@ impl<'a> Reader<'a> {
                     literal::read(language, self.source, bytes, quoting, &mut chain.run);
                 }
                 Kind::Open(_) => is_operand = !self.group(&mut chain, tokens, index),
+                // A stream is no value, but may hold text already.
+                _ if self.spelling(token) == b"<<" && chain.run.is_empty() => {
+                    chain
+                        .run
+                        .extend(chain.operand.take().map(|_| Piece::Hole(None)));
+                }
                 _ if self.is_link(token) => self.end_operand(&mut chain, tokens),
                 _ if self.is_among(token, "? : = := += => && || if else or and return") => {
                     if has_text(&chain.run) {

@@ -36,7 +36,7 @@ fn c_and_cpp() {
             ),
             (
                 "std::cerr << \"a \" << std::setw(3) << n.size() << '\"' << std::endl << \"b\";",
-                &["1: {std::cerr}a {n.size()}\"", "1: b"],
+                &["1: {}a {n.size()}\"", "1: b"],
             ),
             (
                 "throw E(std::string(\"a \") + name + \" b\");",
