@@ -178,8 +178,13 @@ impl Site {
             .crash_site(group)
             .filter(|it| !it.ambiguous && !it.approximate);
         let source = found.and_then(|it| Some((it.path?, it.line)));
+        let printed = || match &report.verdict_printers(group)[..] {
+            [only] => Some((only.path.clone(), only.line)),
+            _ => None,
+        };
         let in_log = || Self::in_log(&report.job, report.job.failures[*failure?].reason_place());
         source
+            .or_else(printed)
             .map(|(path, line)| Self { path, line })
             .or_else(in_log)
     }

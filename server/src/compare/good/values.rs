@@ -13,7 +13,7 @@ const CALENDAR: &str = "Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul 
 const TIME_UNITS: &str = "s ms us µs ns sec secs second seconds min mins minute minutes h hours";
 /// After these, a value says who or where.
 const WHO: &str = "rank pe task process proc worker pid tid port job jobid id uuid host hostname \
-    node nodelist nodename";
+    node nodelist nodename busid";
 /// After these, every value of the line is a host, or a part of a list of them.
 const HOST_LISTS: &str = "nodelist hostlist hosts";
 /// After these, a time or a small number was chosen and not measured.
@@ -80,7 +80,18 @@ impl Value<'_> {
 }
 
 pub(super) fn without_stamps(text: &str) -> Cow<'_, str> {
-    (STAMPS.as_ref()).map_or(text.into(), |stamps| stamps.replace_all(text, "#"))
+    let text = (STAMPS.as_ref()).map_or(text.into(), |stamps| stamps.replace_all(text, "#"));
+    match text.rsplit_once('/') {
+        Some((folder, name)) if is_drawn_by_lot(name) => format!("{folder}/#").into(),
+        _ => text,
+    }
+}
+
+/// Like `8a9h7ecc`. A name that someone chose changes less often between letters and digits.
+fn is_drawn_by_lot(name: &str) -> bool {
+    let pairs = name.as_bytes().windows(2);
+    let changes = pairs.filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit());
+    name.len() >= 8 && name.bytes().all(|it| it.is_ascii_alphanumeric()) && changes.count() >= 4
 }
 
 /// The `MB` of `12MB`.
@@ -270,11 +281,11 @@ impl Around<'_> {
         let text = self.token.text;
         let is_address =
             text.split('.').count() == 4 && text.split('.').all(|it| it.parse::<u8>().is_ok());
-        let is_host = self.token.kind == TokenKind::Name && self.previous == "on";
+        let is_named = self.token.kind == TokenKind::Name && is_one_of(self.previous, "on run");
         // `ranks per node: 4` is a setting.
         let is_share = self.follows("per", 2);
         is_address
-            || is_host
+            || is_named
             || self.follows(HOST_LISTS, 2)
             || (is_one_of(last_part, WHO) && !is_share)
     }
@@ -353,6 +364,9 @@ mod tests {
                 "I0103 05:36:23.1 77 a.py:10] up",
             ),
             ("rank 2 on cn0412, pid 771", "rank 3 on cn0007, pid 9"),
+            ("cudaDev 0 busId 17000", "cudaDev 0 busId 65000"),
+            ("Syncing run calm-sun-12", "Syncing run lucky-dawn-13"),
+            ("see /p/runs/25ba6j5a", "see /p/runs/8a9h7ecc"),
             ("Host: aspen", "Host: birch"),
             ("SLURM_JOB_ID=4411", "SLURM_JOB_ID=4490"),
             (
@@ -398,6 +412,7 @@ mod tests {
             ),
             ("GROMACS version 2022.5", "GROMACS version 2023.1"),
             ("commit 3fa9c1d2e", "commit 77b0e41aa"),
+            ("reading /p/mesh128x4", "reading /p/mesh256x4"),
             ("Created 864 atoms", "Created 865 atoms"),
             ("tasks per node: 4", "tasks per node: 8"),
             ("using /opt/hdf5/1.12/lib", "using /opt/hdf5/1.14/lib"),

@@ -26,7 +26,7 @@ const SCHEDULERS_NAMES: [&str; 4] = [
 ];
 /// What users make of `%x-%A_%a.out` and `%x.%j.out`.
 const USERS_NAMES: [&str; 2] = [
-    r"(?:^|[._-])(?<job>[1-9][0-9]{3,})_(?<index>[0-9]+)\.(?:out|err|log)$",
+    r"(?:^|[._-])(?<job>[1-9][0-9]{3,})_(?<index>[0-9]+)(?:\.(?:out|err|log))?$",
     r"(?:^|[._-])(?<job>[1-9][0-9]{4,})(?:[.-](?<part>[0-9]+))?\.(?:out|err)$",
 ];
 
@@ -127,6 +127,7 @@ fn sort_into_jobs(mut files: Vec<PathBuf>, named: &[PathBuf], formats: &Formats)
         }
     }
     join_run_folders(&mut jobs, named);
+    join_files_beside_a_log(&mut jobs, named);
     jobs
 }
 
@@ -173,6 +174,35 @@ fn join_run_folders(jobs: &mut Vec<JobFiles>, named: &[PathBuf]) {
     jobs.retain(|job| !job.paths.is_empty());
 }
 
+/// In a subfolder with one log, files like `input.dat` and `OUTCAR` are no jobs of their own.
+fn join_files_beside_a_log(jobs: &mut Vec<JobFiles>, named: &[PathBuf]) {
+    let folder_of = |job: &JobFiles| job.paths[0].parent().map(Path::to_owned);
+    let is_log = |job: &JobFiles| {
+        let name = job.paths[0]
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let mut parts = name.split(['.', '_', '-']).filter(|it| *it != "txt");
+        job.id.is_some() || job.is_per_rank || parts.any(is_stream)
+    };
+    let mut logs: FxHashMap<Option<PathBuf>, Option<usize>> = FxHashMap::default();
+    for (index, job) in jobs.iter().enumerate().filter(|(_, it)| is_log(it)) {
+        (logs.entry(folder_of(job)).and_modify(|it| *it = None)).or_insert(Some(index));
+    }
+    let roots: FxHashSet<&Path> = named.iter().map(PathBuf::as_path).collect();
+    for index in 0..jobs.len() {
+        // The one folder that the user names is a collection, whatever it holds.
+        let mut around = (jobs[index].paths[0].ancestors()).skip(1 + usize::from(named.len() == 1));
+        let is_in_run_folder = around.any(|it| roots.contains(it));
+        let log = logs.get(&folder_of(&jobs[index])).copied().flatten();
+        if let Some(log) = log.filter(|_| is_in_run_folder && !is_log(&jobs[index])) {
+            let paths = std::mem::take(&mut jobs[index].paths);
+            jobs[log].paths.extend(paths);
+        }
+    }
+    jobs.retain(|job| !job.paths.is_empty());
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -214,5 +244,12 @@ mod tests {
     fn a_folder_with_one_schedulers_file_is_one_job() {
         check("a/slurm-7.out a/log.lammps | b/slurm-8.out b/log.lammps");
         check("a/slurm-7.out | a/slurm-8.out | a/log.lammps");
+    }
+
+    #[test]
+    fn other_files_go_with_the_one_log_of_their_folder() {
+        check("a/log.txt a/input.dat a/OUTCAR | b/run.out b/run.err b/notes.txt");
+        check("a/1.log | a/2.log | a/input.dat");
+        check("run.log | monday | tuesday");
     }
 }

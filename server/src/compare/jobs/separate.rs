@@ -9,13 +9,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::names::{JobFiles, jobs_at};
 use super::reading::read_each;
 use crate::format::Formats;
-use crate::model::{Failure, Job, Rank, Role};
+use crate::model::{Failure, Job, Outcome, Rank, Role};
 use crate::report::Log;
 use crate::text::{FileId, Span};
 use crate::view::{Line, Style, View};
 
 const HINT: &str =
     "`ranklens jobs` lists them by reason. Here each was read alone, and counts as a launch.";
+
+/// The program and the scheduler may each give one, in files of their own.
+const MOST_REASONS_OF_A_JOB: usize = 2;
 
 pub(crate) struct SeparateJobs {
     pub count: usize,
@@ -33,7 +36,7 @@ impl SeparateJobs {
     }
 }
 
-/// The jobs as launches of one log, if their names number them or one rank dies in two of them.
+/// The jobs as launches of one log, if their names number them or their ends do not fit one job.
 ///
 /// `read_as_one` is called where the names do not decide. Its log is returned unless they are separate.
 pub(crate) fn read_if_separate(
@@ -48,7 +51,7 @@ pub(crate) fn read_if_separate(
     }
     let jobs = jobs_at(paths, formats);
     let as_one = match (!are_numbered(&jobs)).then(read_as_one) {
-        Some(log) if jobs.len() < 2 || log.job.failures.is_empty() => return (log, None),
+        Some(log) if jobs.len() < 2 => return (log, None),
         as_one => as_one,
     };
     let mut logs = Vec::new();
@@ -59,7 +62,11 @@ pub(crate) fn read_if_separate(
     });
     logs.sort_by_key(|&(index, _)| index);
     let logs: Vec<Log> = logs.into_iter().map(|(_, log)| log).collect();
-    if let Some(log) = as_one.filter(|_| !has_rank_that_dies_twice(&logs)) {
+    let hides_a_failure =
+        |one: &Log| !one.job.outcome.is_bad() && logs.iter().any(|it| it.job.outcome.is_bad());
+    let are_separate =
+        |one: &Log| hides_a_failure(one) || has_rank_that_dies_twice(&logs) || end_apart(&logs);
+    if let Some(log) = as_one.filter(|it| !are_separate(it)) {
         return (log, None);
     }
     let is_job = |log: &&Log| !log.paths.is_empty() && log.job.ending.other_file.is_none();
@@ -75,6 +82,22 @@ fn are_numbered(jobs: &[JobFiles]) -> bool {
     let ids = jobs.iter().filter_map(|job| job.id.as_ref());
     let ids: FxHashSet<_> = ids.map(|id| (&id.job, id.index)).collect();
     ids.len() > 1 && 2 * ids.len() >= jobs.len()
+}
+
+/// In one job, a failure takes the other ranks with it.
+fn end_apart(logs: &[Log]) -> bool {
+    let jobs = || logs.iter().map(|log| &log.job);
+    let finished = jobs().filter(|job| job.outcome == Outcome::Finished);
+    let causes = jobs().filter(|job| job.outcome.is_bad());
+    let causes =
+        causes.filter_map(|job| Some((job, &job.failures[job.first_cause.as_ref()?.failure])));
+    let causes: Vec<_> = causes.collect();
+    // Files of one job repeat its reason, or at least name ranks.
+    let own = causes
+        .iter()
+        .filter(|(_, it)| it.role == Role::Cause && it.ranks.is_empty());
+    let reasons: FxHashSet<u64> = own.map(|(job, it)| job.groups[it.group].key).collect();
+    (finished.count() > 1 && !causes.is_empty()) || reasons.len() > MOST_REASONS_OF_A_JOB
 }
 
 /// A rank's own file and its launcher's may both tell of its end, and then they agree.

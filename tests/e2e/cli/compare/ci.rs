@@ -45,6 +45,20 @@ fn an_annotation_stands_on_the_source_line_or_else_in_the_log() {
 }
 
 #[test]
+fn a_message_without_a_stack_is_annotated_on_its_statement() {
+    let sandbox = sandbox_with("FATAL ERROR: the mesh of block 3 is tangled\n");
+    sandbox.write(
+        "src/mesh.c",
+        "\ndie(\"the mesh of block %d is tangled\", block);\n",
+    );
+    let (commands, _) = github(&sandbox, &["triage", "job.log"]);
+    assert!(
+        commands.starts_with("::error file=src/mesh.c,line=2,"),
+        "{commands}"
+    );
+}
+
+#[test]
 fn jobs_give_one_annotation_for_each_reason_and_one_test_for_each_job() {
     let sandbox = array(|_| 1);
     sandbox.write("src/grid.c", GRID_SOURCE);

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{ASSERTION, array, column, json_of};
+use super::{ASSERTION, NO_MODULE, array, column, json_of};
 use crate::cli::text;
 use crate::sandbox::{Sandbox, assert_has};
 
@@ -127,4 +127,26 @@ fn logs_in_which_one_rank_dies_twice_are_separate_jobs() {
     sandbox.write("logs/a.log", ASSERTION);
     sandbox.write("logs/b.log", killed("6 (Aborted)"));
     assert_eq!(sandbox.triage(&["logs"]).get("separate_jobs"), None);
+}
+
+#[test]
+fn logs_whose_ends_do_not_fit_one_job_are_separate_jobs() {
+    let done = "Simulation completed successfully\n";
+    let (tangled, singular) = (
+        "FATAL ERROR: tangled mesh\n",
+        "FATAL ERROR: singular matrix\n",
+    );
+    for (logs, expected) in [
+        ([done, tangled, done], json!(3)),
+        ([singular, tangled, NO_MODULE], json!(3)),
+        (["step 1\n", tangled, done], json!(3)),
+        (["step 1\n", tangled, tangled], json!(null)),
+    ] {
+        let sandbox = Sandbox::new();
+        for (number, log) in logs.iter().enumerate() {
+            sandbox.write(format!("runs/case{number}/log.txt"), log);
+            sandbox.write(format!("runs/case{number}/input.dat"), "dt 0.1\n");
+        }
+        assert_eq!(sandbox.triage(&["runs"])["separate_jobs"], expected);
+    }
 }
