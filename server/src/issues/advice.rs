@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::phrase::{Passage, normal};
+use super::phrase::{Searchable, normal};
 
 /// The heading of the advice for a log that shows none of the tools above it.
 const OTHERWISE: &str = "otherwise";
@@ -27,7 +27,7 @@ pub(super) fn is_tool(heading: &str) -> bool {
 }
 
 /// The first advice whose tool shows in `clues`.
-pub(super) fn fitting<'a>(advice: &'a [Advice], clues: &Passage) -> Option<&'a str> {
+pub(super) fn fitting<'a>(advice: &'a [Advice], clues: &Searchable) -> Option<&'a str> {
     let shows = |signs: &[String]| signs.iter().any(|sign| clues.find(&normal(sign)).is_some());
     let fitting = advice
         .iter()

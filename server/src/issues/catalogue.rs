@@ -8,9 +8,11 @@ use std::sync::{Arc, OnceLock};
 use include_dir::{Dir, include_dir};
 use rustc_hash::FxHashSet;
 
+use super::cues::Cues;
 use super::entry::Entry;
-use super::matcher::{Cues, Shelf, raw_terms};
+use super::matcher::raw_terms;
 use super::note::cues_of;
+use super::shelf::Shelf;
 use crate::format::Formats;
 
 static NOTES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/server/catalogue");

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::advice::Advice;
-use super::matcher::{Cues, Signature, signatures_of_post};
+use super::cues::Cues;
+use super::matcher::{Signature, signatures_of_post};
 use super::note::Note;
 use super::plain::{one_line, web_address};
 use super::post::Post;

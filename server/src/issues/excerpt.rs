@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use regex::RegexSet;
 
-use super::note::compiled_pattern;
+use super::cues::compiled_pattern;
 use crate::model::{Failure, Job};
 use crate::text::{FileId, LineNumber, Place};
 use crate::writer::{LogicalLine, Sink};

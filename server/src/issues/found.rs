@@ -5,6 +5,11 @@
 
 use std::path::PathBuf;
 
+/// The functions that debug information gives for a frame, innermost first, or none.
+///
+/// The arguments are an index into `Job::stacks` and an index into that stack's `frames`.
+pub(crate) type Symbols<'a> = &'a dyn Fn(usize, usize) -> Vec<String>;
+
 /// A known issue that resembles a failure.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Match {

@@ -3,13 +3,25 @@
 use std::fs;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHasher;
 
-use super::Options;
-use super::matcher::Shelf;
 use super::notes::{self, Notes};
+use super::shelf::Shelf;
 use super::store::{Index, Store};
+use crate::format::Formats;
+
+#[derive(Clone)]
+pub(crate) struct Options {
+    /// Where ranklens keeps its state. The store is the folder `issues` in it.
+    pub state: Option<PathBuf>,
+    /// Each may hold notes in `.ranklens/issues` and a git remote.
+    pub workspaces: Vec<PathBuf>,
+    pub catalogue: bool,
+    /// Issues are read with the same formats as logs.
+    pub formats: Arc<Formats>,
+}
 
 pub(super) struct Library {
     pub stamp: u64,

@@ -2,6 +2,7 @@
 
 mod advice;
 mod catalogue;
+mod cues;
 mod draft;
 mod entry;
 mod excerpt;
@@ -16,12 +17,12 @@ mod plain;
 mod post;
 mod remedy;
 mod search;
+mod shelf;
 mod store;
 mod thread;
 mod tracker;
 mod transfer;
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::Context;
@@ -30,30 +31,16 @@ use catalogue::Catalogue;
 pub(crate) use excerpt::Excerpt;
 pub(crate) use found::*;
 use library::Library;
-use matcher::{Query, Shelf};
+pub(crate) use library::Options;
+use matcher::Query;
 use notes::Notes;
 pub(crate) use search::{Inquiry, Sought};
+use shelf::Shelf;
 use store::Store;
 
 use crate::format::Formats;
 use crate::model::{Job, Outcome};
 use crate::settings::notes_folder_of;
-
-#[derive(Clone)]
-pub(crate) struct Options {
-    /// Where ranklens keeps its state. The store is the folder `issues` in it.
-    pub state: Option<PathBuf>,
-    /// Each may hold notes in `.ranklens/issues` and a git remote.
-    pub workspaces: Vec<PathBuf>,
-    pub catalogue: bool,
-    /// Issues are read with the same formats as logs.
-    pub formats: Arc<Formats>,
-}
-
-/// The functions that debug information gives for a frame, innermost first, or none.
-///
-/// The arguments are an index into `Job::stacks` and an index into that stack's `frames`.
-pub(crate) type Symbols<'a> = &'a dyn Fn(usize, usize) -> Vec<String>;
 
 /// Every known issue. Nothing is opened until it is needed, and only `sync` and `send_search` use the network.
 pub(crate) struct KnownIssues {

@@ -1,15 +1,11 @@
 //! The Markdown in which the catalogue and a team describe a known issue.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
-
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
-use regex::{Regex, RegexBuilder};
-use rustc_hash::FxHashMap;
 
 use super::State;
 use super::advice::{Advice, is_tool};
-use super::matcher::Cues;
+use super::cues::{Cues, compile_pattern};
 use super::phrase::normal;
 use super::plain::{one_line, web_address};
 use super::post::MOST_FIX_CHARACTERS;
@@ -128,37 +124,6 @@ fn fields<'a>(front_matter: &'a str, name: &'static str) -> impl Iterator<Item =
         unquoted.unwrap_or(value)
     });
     values.filter(|value| !value.is_empty())
-}
-
-/// Every pattern is tried on every failure, and compiling one takes longer than a whole match.
-pub(super) fn compiled_pattern(pattern: &str) -> Option<Arc<Regex>> {
-    const MOST_KEPT: usize = 1000;
-    static KEPT: LazyLock<Mutex<FxHashMap<String, Option<Arc<Regex>>>>> =
-        LazyLock::new(Mutex::default);
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    if kept.len() > MOST_KEPT {
-        kept.clear();
-    }
-    let compile = || compile_pattern(pattern).ok().map(Arc::new);
-    kept.entry(pattern.to_owned())
-        .or_insert_with(compile)
-        .clone()
-}
-
-fn compile_pattern(pattern: &str) -> Result<Regex> {
-    match RegexBuilder::new(pattern).size_limit(1 << 20).build() {
-        Ok(regex) if regex.is_match("") => bail!("its `pattern` matches everything"),
-        Ok(regex) => Ok(regex),
-        Err(error) => {
-            let error = error.to_string();
-            let cause = error
-                .lines()
-                .last()
-                .unwrap_or_default()
-                .trim_start_matches("error: ");
-            bail!("its `pattern` is not a regular expression: {cause}")
-        }
-    }
 }
 
 fn split_front_matter(text: &str) -> Option<(&str, &str)> {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::cues::Cues;
 use super::entry::Entry;
-use super::matcher::{Cues, Shelf};
 use super::note::Note;
 use super::post;
+use super::shelf::Shelf;
 use super::store::paths_in;
 use super::transfer::read_text;
 use crate::format::Formats;

@@ -10,14 +10,14 @@ const LONGEST_GAP: usize = 200;
 
 /// Lines of a log, ready to be searched.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Passage {
+pub(super) struct Searchable {
     /// With one space between words, and one line break between lines.
     text: String,
     /// The same bytes in lower case, with spaces for line breaks.
     folded: String,
 }
 
-impl Passage {
+impl Searchable {
     pub(super) fn of<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
         let lines = lines.into_iter().map(spaced);
         let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
@@ -96,7 +96,10 @@ mod tests {
 
     #[track_caller]
     fn check(phrase: &str, output: &str, expected: Option<&str>) {
-        assert_eq!(Passage::of(output.lines()).find(&normal(phrase)), expected);
+        assert_eq!(
+            Searchable::of(output.lines()).find(&normal(phrase)),
+            expected
+        );
     }
 
     #[test]

@@ -135,12 +135,12 @@ fn find(posts: &[(Option<String>, Post)], first_reply: usize) -> Option<Fix> {
                 continue;
             }
             let text = match post.prose.get(index + 1) {
-                Some(Paragraph::Code(sequel) | Paragraph::Words(sequel)) if text.ends_with(':') => {
+                Some(Paragraph::Code(next) | Paragraph::Words(next)) if text.ends_with(':') => {
                     // An empty section of a template is followed by the next heading.
-                    if sequel.ends_with(':') {
+                    if next.ends_with(':') {
                         continue;
                     }
-                    format!("{text} {sequel}")
+                    format!("{text} {next}")
                 }
                 _ if text.ends_with(':') || text.split_whitespace().count() < 3 => continue,
                 _ => text.to_owned(),

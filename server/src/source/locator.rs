@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use super::binary::{Binaries, Call};
 use super::files::{NameQuery, Origin, PathQuery, Sources};
 use super::machine::Machine;
 use super::native::{self, Answer, Trace};
 use super::printed::{LineQuery, Printers};
-use super::{Location, Options, Passage, Printer, Progress, Quote, Resolution, SourceLine, paths};
+use super::{
+    Location, Log, Options, Passage, Printer, Progress, Quote, Resolution, SourceLine, paths,
+};
 use crate::failure::StackFrame;
 use crate::job::{Position, Stack};
 use crate::language::Language;
@@ -26,12 +28,6 @@ pub(crate) struct Locator {
     sources: Arc<Sources>,
     printers: Printers,
     next_look: Mutex<Instant>,
-}
-
-/// What the log's own file tells about the job.
-pub(crate) struct Log {
-    pub(super) folder: PathBuf,
-    pub(super) modified: Option<SystemTime>,
 }
 
 impl Locator {

@@ -20,7 +20,7 @@ mod tree;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use binary::without_password;
-pub(crate) use locator::{Locator, Log};
+pub(crate) use locator::Locator;
 pub(crate) use model::*;
 pub(crate) use printed::LineQuery;
 

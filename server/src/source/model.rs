@@ -1,6 +1,7 @@
 //! What a locator is given and what it answers.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 /// Where to look. Relative paths start at the current folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +26,12 @@ pub(crate) struct Options {
 pub(crate) struct PrefixMap {
     pub from: String,
     pub to: PathBuf,
+}
+
+/// What the log's own file tells about the job.
+pub(crate) struct Log {
+    pub(super) folder: PathBuf,
+    pub(super) modified: Option<SystemTime>,
 }
 
 /// Code that the log prints beside a file and line, against which the file is checked.

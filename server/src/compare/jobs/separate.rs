@@ -125,7 +125,7 @@ fn has_rank_that_dies_twice(logs: &[Log]) -> bool {
 
 /// The first job with the worst outcome gives the verdict.
 fn side_by_side(logs: Vec<Log>) -> Log {
-    let standing = |&index: &usize| {
+    let order = |&index: &usize| {
         let job = &logs[index].job;
         (
             logs[index].paths.is_empty(),
@@ -133,12 +133,12 @@ fn side_by_side(logs: Vec<Log>) -> Log {
             job.outcome,
         )
     };
-    let leader = (0..logs.len()).min_by_key(standing);
+    let worst = (0..logs.len()).min_by_key(order);
     let (mut all, mut paths, mut complaints) = (Job::default(), Vec::new(), Vec::new());
     for (index, log) in logs.into_iter().enumerate() {
         let mut job = log.job;
         renumber(&mut job, &all);
-        if Some(index) == leader {
+        if Some(index) == worst {
             (all.outcome, all.first_cause, all.suspects) =
                 (job.outcome, job.first_cause, job.suspects);
             (all.ending, all.hang, all.advice) = (job.ending, job.hang, job.advice);
@@ -225,12 +225,12 @@ fn sort_groups(job: &mut Job) {
     let mut groups = std::mem::take(&mut job.groups);
     groups.sort_by_key(|group| first.is_none() || group.failures.first() != first.as_ref());
     let mut seen = FxHashSet::default();
-    let standing = groups.into_iter().enumerate().map(|(index, group)| {
+    let order = groups.into_iter().enumerate().map(|(index, group)| {
         let is_minor = index > 0 && (group.failures.is_empty() || group.role == Role::Consequence);
         ((is_minor, !seen.insert(group.key)), group)
     });
-    let mut groups: Vec<_> = standing.collect();
-    groups.sort_by_key(|&(standing, _)| standing);
+    let mut groups: Vec<_> = order.collect();
+    groups.sort_by_key(|&(order, _)| order);
     for (index, (_, group)) in groups.into_iter().enumerate() {
         (group.failures.iter()).for_each(|&it| job.failures[it].group = index);
         (group.stacks.iter()).for_each(|&it| job.stacks[it].group = index);

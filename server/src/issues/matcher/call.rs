@@ -295,6 +295,11 @@ fn module_stem(path: &str) -> String {
     version.map_or(stem, |(at, _)| &stem[..at]).to_owned()
 }
 
+/// How much a frame counts for at this depth.
+pub(super) fn decay(depth: usize) -> f32 {
+    (1.0 + depth as f32).sqrt().recip()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,9 +1,8 @@
 //! Weak evidence between failures that have no message or named frame in common.
 
 use super::Signature;
-use super::call::{Call, FULL, TELLING, file_stem};
+use super::call::{Call, FULL, TELLING, decay, file_stem};
 use super::rarity::Rarity;
-use super::stacks::decay;
 use super::wording::Wording;
 
 const MOST_DEPTH: usize = 6;

@@ -1,15 +1,15 @@
 //! Finds the known issues that resemble a failure: rare terms shortlist, and alignment decides.
 
 mod call;
-mod cues;
+mod evidence;
 mod hints;
 mod messages;
 mod pasted;
 mod query;
 mod rarity;
+mod said;
 mod signature;
 mod stacks;
-mod verdict;
 mod vocabulary;
 mod wording;
 
@@ -17,15 +17,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(super) use call::raw_terms;
-pub(super) use cues::Cues;
+use evidence::{Evidence, weigh};
 pub(super) use pasted::signatures_of_post;
 pub(super) use query::Query;
 use rarity::Rarity;
 use rustc_hash::FxHashMap;
 pub(super) use signature::Signature;
-use verdict::{Verdict, judge};
 
+use super::cues::Cues;
 use super::entry::Entry;
+use super::shelf::Shelf;
 use super::{Confidence, Match, advice};
 
 const MOST_MATCHES: usize = 3;
@@ -33,22 +34,11 @@ const SHORTLIST: usize = 40;
 /// A rival that scores this share of the best cannot be told from it.
 const CLOSE: f32 = 0.9;
 
-/// Known issues that can be looked up by term.
-pub(super) trait Shelf {
-    fn size(&self) -> u32;
-    /// How many issues have the term.
-    fn frequency(&self, term: &str) -> u32;
-    fn holders(&self, term: &str) -> Vec<u32>;
-    /// The issues that have a pattern or phrases, with them.
-    fn cues(&self) -> Vec<(u32, Arc<Cues>)>;
-    fn entry(&self, id: u32) -> Option<Arc<Entry>>;
-}
-
 struct Candidate {
     entry: Arc<Entry>,
     /// The index of its signature that fits best, unless its cues do.
     signature: Option<usize>,
-    verdict: Verdict,
+    evidence: Evidence,
 }
 
 /// Best first. Among equals, an earlier shelf wins.
@@ -61,15 +51,15 @@ pub(super) fn best_matches(query: &Query, shelves: &[&dyn Shelf]) -> Vec<Match> 
         consider(query, shelves[shelf].entry(id)?, by_cues, &rarity)
     });
     let mut candidates: Vec<Candidate> = candidates.collect();
-    candidates.sort_by(|a, b| b.verdict.compare(&a.verdict));
+    candidates.sort_by(|a, b| b.evidence.compare(&a.evidence));
     let mut candidates = merge_copies(candidates);
     doubt_look_alikes(&mut candidates, &rarity);
     if candidates
         .first()
-        .is_some_and(|best| best.verdict.confidence == Some(Confidence::Likely))
+        .is_some_and(|best| best.evidence.confidence == Some(Confidence::Likely))
     {
         // Beside the bug itself, what is known to be another is noise.
-        candidates.retain(|candidate| !candidate.verdict.conflicts);
+        candidates.retain(|candidate| !candidate.evidence.conflicts);
     }
     candidates
         .into_iter()
@@ -99,38 +89,38 @@ fn shortlist(query: &Query, shelves: &[&dyn Shelf], rarity: &Rarity<'_>) -> Vec<
 }
 
 /// The issues whose pattern or phrases fit, by shelf and id.
-fn cued(query: &Query, shelves: &[&dyn Shelf]) -> Vec<((usize, u32), Option<Verdict>)> {
+fn cued(query: &Query, shelves: &[&dyn Shelf]) -> Vec<((usize, u32), Option<Evidence>)> {
     let notes = shelves.iter().enumerate().flat_map(|(index, shelf)| {
         let notes = shelf.cues().into_iter();
         notes.map(move |(id, cues)| ((index, id), cues))
     });
     let (places, cues): (Vec<_>, Vec<_>) = notes.unzip();
     let cues: Vec<&Cues> = cues.iter().map(Arc::as_ref).collect();
-    let verdicts = places.into_iter().zip(query.said.judge(&cues));
-    verdicts.filter(|(_, verdict)| verdict.is_some()).collect()
+    let weighed = places.into_iter().zip(query.said.weigh(&cues));
+    weighed.filter(|(_, evidence)| evidence.is_some()).collect()
 }
 
 fn consider(
     query: &Query,
     mut entry: Arc<Entry>,
-    by_cues: Option<Verdict>,
+    by_cues: Option<Evidence>,
     rarity: &Rarity<'_>,
 ) -> Option<Candidate> {
     if entry.cues.needs_a_failed_job() && !query.has_failed {
         return None;
     }
     let signatures = entry.signatures.iter().enumerate().rev();
-    let verdicts = signatures.flat_map(|(index, (_, theirs))| {
+    let weighed = signatures.flat_map(|(index, (_, theirs))| {
         query
             .signatures
             .iter()
-            .map(move |ours| (Some(index), judge(ours, theirs, rarity)))
+            .map(move |ours| (Some(index), weigh(ours, theirs, rarity)))
     });
-    let verdicts = verdicts.chain(by_cues.map(|verdict| (None, verdict)));
-    let (signature, mut verdict) = verdicts.max_by(|a, b| a.1.compare(&b.1))?;
-    verdict.confidence?;
+    let weighed = weighed.chain(by_cues.map(|evidence| (None, evidence)));
+    let (signature, mut evidence) = weighed.max_by(|a, b| a.1.compare(&b.1))?;
+    evidence.confidence?;
     if entry.cues.is_symptom {
-        verdict.confidence = Some(Confidence::Related);
+        evidence.confidence = Some(Confidence::Related);
     }
     if let Some(advice) = advice::fitting(&entry.advice, &query.said.clues).map(str::to_owned) {
         let fix = Arc::make_mut(&mut entry).fix.get_or_insert_default();
@@ -139,7 +129,7 @@ fn consider(
     Some(Candidate {
         entry,
         signature,
-        verdict,
+        evidence,
     })
 }
 
@@ -181,37 +171,37 @@ fn doubt_look_alikes(candidates: &mut [Candidate], rarity: &Rarity<'_>) {
     let mut is_undecided = false;
     for rival in rivals
         .iter_mut()
-        .filter(|rival| rival.verdict.confidence == Some(Confidence::Likely))
+        .filter(|rival| rival.evidence.confidence == Some(Confidence::Likely))
     {
         let Some((one, other)) = best.signature().zip(rival.signature()) else {
             continue;
         };
-        let between = judge(one, other, rarity);
-        let is_close = rival.verdict.score >= CLOSE * best.verdict.score;
+        let between = weigh(one, other, rarity);
+        let is_close = rival.evidence.score >= CLOSE * best.evidence.score;
         // Where only the stack speaks for the rival, the line of the failure tells two bugs in one function apart.
-        let is_outdone = (best.verdict.same_line, rival.verdict.same_line)
+        let is_outdone = (best.evidence.same_line, rival.evidence.same_line)
             == (Some(true), Some(false))
-            && !rival.verdict.is_by_message;
+            && !rival.evidence.is_by_message;
         if between.conflicts || between.forks || is_outdone {
-            rival.verdict.confidence = Some(Confidence::Related);
+            rival.evidence.confidence = Some(Confidence::Related);
             let lacks_the_caller =
-                between.forks && !best.verdict.forks && !best.verdict.is_by_message;
+                between.forks && !best.evidence.forks && !best.evidence.is_by_message;
             is_undecided |= (between.conflicts || lacks_the_caller) && is_close && !is_outdone;
         }
     }
     if is_undecided {
         for candidate in candidates
             .iter_mut()
-            .filter(|candidate| candidate.verdict.confidence == Some(Confidence::Likely))
+            .filter(|candidate| candidate.evidence.confidence == Some(Confidence::Likely))
         {
-            candidate.verdict.confidence = Some(Confidence::Related);
+            candidate.evidence.confidence = Some(Confidence::Related);
             candidate
-                .verdict
+                .evidence
                 .differs
                 .push("the log fits another issue as well".to_owned());
         }
     }
-    candidates.sort_by(|a, b| b.verdict.compare(&a.verdict));
+    candidates.sort_by(|a, b| b.evidence.compare(&a.evidence));
 }
 
 impl Candidate {
@@ -223,7 +213,7 @@ impl Candidate {
         let Self {
             entry,
             signature,
-            verdict,
+            evidence,
         } = self;
         let (tracker, number) = entry.reference();
         Match {
@@ -233,9 +223,9 @@ impl Candidate {
             tracker,
             number,
             state: entry.state,
-            confidence: verdict.confidence.unwrap_or(Confidence::Related),
-            shared: verdict.shared,
-            differs: verdict.differs,
+            confidence: evidence.confidence.unwrap_or(Confidence::Related),
+            shared: evidence.shared,
+            differs: evidence.differs,
             comment_url: signature.and_then(|index| entry.signatures.get(index)?.0.clone()),
             fix: entry.fix.clone(),
         }

@@ -1,7 +1,7 @@
 //! The failure in a log for which issues are sought.
 
 use super::Signature;
-use super::cues::Said;
+use super::said::Said;
 use crate::issues::Symbols;
 use crate::issues::excerpt::Excerpt;
 use crate::model::{Failure, Group, Job};

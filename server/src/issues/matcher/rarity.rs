@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::Shelf;
+use crate::issues::shelf::Shelf;
 
 /// Issues that are imagined to have no term at all, so that a small store does not make common
 /// what three of its five issues share.

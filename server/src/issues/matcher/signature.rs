@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::call::{Call, FULL, TELLING, condense, file_key, file_stem, function_key};
+use super::call::{Call, FULL, TELLING, condense, decay, file_key, file_stem, function_key};
 use super::vocabulary::VOCABULARY;
 use super::wording::{MPI_ERROR, Wording};
 use crate::failure::bare_name;
@@ -183,7 +183,7 @@ impl Signature {
             .iter()
             .filter(|call| call.prior >= TELLING || !call.is_named());
         for (depth, call) in telling.enumerate() {
-            let weight = super::stacks::decay(depth);
+            let weight = decay(depth);
             terms.extend(call.term().map(|term| (term, weight)));
             terms.extend((call.leaf() != call.key).then(|| (call.leaf().to_owned(), weight / 2.0)));
             terms.extend(call.units().map(|unit| (unit.to_owned(), weight / 2.0)));

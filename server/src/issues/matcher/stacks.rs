@@ -1,6 +1,6 @@
 //! Aligns two stacks.
 
-use super::call::{Call, ENTRY, TELLING};
+use super::call::{Call, ENTRY, TELLING, decay};
 use super::rarity::Rarity;
 
 /// The weight of an unnamed frame that both stacks have at the same offset: they are of one build.
@@ -32,18 +32,13 @@ pub(super) struct Alignment<'a> {
     /// Both stacks reach `main`, through the very same calls.
     pub is_whole: bool,
     /// The weight of the pairs above the fork.
-    pub lead: f32,
+    pub above_fork: f32,
     /// The weight of the telling pairs.
     pub shared: f32,
     /// The weight of all pairs, the inner counting for more.
     pub score: f32,
     /// From 0 to 1. What lies beyond the end of the shorter stack does not count.
     pub similarity: f32,
-}
-
-/// How much a frame counts for at this depth.
-pub(super) fn decay(depth: usize) -> f32 {
-    (1.0 + depth as f32).sqrt().recip()
 }
 
 /// `None` where the two cannot be compared, because one names nothing or only one is a script's.
@@ -113,7 +108,7 @@ pub(super) fn align<'a>(
         is_whole: [ours, theirs]
             .iter()
             .all(|it| it.len() == path.len() && it.last().is_some_and(Call::is_main)),
-        lead: 0.0,
+        above_fork: 0.0,
         shared: 0.0,
         score: 0.0,
         similarity: 0.0,
@@ -150,11 +145,12 @@ pub(super) fn align<'a>(
             } else {
                 0.0
             };
-            alignment.lead += if alignment.fork.is_none() && (a.prior >= ENTRY || !a.is_named()) {
-                weight
-            } else {
-                0.0
-            };
+            alignment.above_fork +=
+                if alignment.fork.is_none() && (a.prior >= ENTRY || !a.is_named()) {
+                    weight
+                } else {
+                    0.0
+                };
         }
         from = (i + 1, j + 1);
     }

@@ -3,14 +3,12 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, Row, params};
 
-use super::{Index, new_draft, open_published, paths_in, property, set_property, write_draft};
-use crate::format::Formats;
+use super::files::{new_draft, open_published, paths_in, property, set_property, write_draft};
 use crate::issues::thread::{Comment, Thread};
 use crate::issues::{CollectionStatus, State};
 
@@ -92,13 +90,6 @@ impl Collection {
                 edition => return Ok(Some((number, edition?))),
             }
         }
-    }
-
-    /// The index of the newest edition, which is built if need be.
-    pub(in crate::issues) fn index(&self, formats: &Arc<Formats>) -> Result<Option<Index>> {
-        self.open()?
-            .map(|edition| Index::of(&edition, formats))
-            .transpose()
     }
 
     /// `None` too where the collection cannot be read.

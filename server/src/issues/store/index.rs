@@ -13,10 +13,12 @@ use rusqlite::{Connection, OptionalExtension, params};
 use rustc_hash::FxBuildHasher;
 use tempfile::NamedTempFile;
 
-use super::{Edition, files_named, new_draft, open_published, property, set_property, write_draft};
+use super::collection::{Collection, Edition};
+use super::files::{files_named, new_draft, open_published, property, set_property, write_draft};
 use crate::format::Formats;
+use crate::issues::cues::Cues;
 use crate::issues::entry::Entry;
-use crate::issues::matcher::{Cues, Shelf};
+use crate::issues::shelf::Shelf;
 use crate::issues::thread::Thread;
 use crate::issues::tracker::short_name;
 
@@ -53,9 +55,18 @@ struct Indexed {
     has_cues: bool,
 }
 
+impl Collection {
+    /// The index of the newest edition, which is built if need be.
+    pub(in crate::issues) fn index(&self, formats: &Arc<Formats>) -> Result<Option<Index>> {
+        self.open()?
+            .map(|edition| Index::of(&edition, formats))
+            .transpose()
+    }
+}
+
 impl Index {
     /// Opens the edition's index, first reading whichever issues it lacks.
-    pub(super) fn of(edition: &Edition, formats: &Arc<Formats>) -> Result<Self> {
+    fn of(edition: &Edition, formats: &Arc<Formats>) -> Result<Self> {
         let reader = hash((
             SIGNATURE_VERSION,
             env!("CARGO_PKG_VERSION"),

@@ -8,6 +8,8 @@ use url::Url;
 
 use super::ssh;
 
+pub(super) const GITLAB_HOST_VARIABLES: &[&str] = &["GITLAB_HOST", "GL_HOST", "CI_SERVER_URL"];
+
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.');
 /// How many parts the path may have under which a GitLab is served.
 const DEEPEST_ROOT: usize = 2;
@@ -122,7 +124,7 @@ impl Tracker {
         let mut roots = vec![self.clone()];
         roots.extend(splits.filter(|split| split.project.contains('/')));
         // An SSH remote leaves the root out.
-        let named = super::token::gitlab_root(self.host());
+        let named = gitlab_root(self.host());
         roots.push(under(named.as_deref().unwrap_or("gitlab"), &self.project));
         roots
     }
@@ -180,6 +182,16 @@ impl Tracker {
         };
         format!("{}{}/{page}", self.site, self.project)
     }
+}
+
+/// The path under which the environment says that this host serves GitLab.
+fn gitlab_root(host: &str) -> Option<String> {
+    GITLAB_HOST_VARIABLES.iter().find_map(|name| {
+        let address = std::env::var(name).ok()?;
+        let (named, root) = address.rsplit("://").next()?.split_once('/')?;
+        let root = root.trim().trim_matches('/');
+        (named.eq_ignore_ascii_case(host) && !root.is_empty()).then(|| root.to_owned())
+    })
 }
 
 pub(super) fn in_query(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! GitHub and GitLab: naming a project, and bringing its issues into the store.
 
 mod address;
+mod config;
 mod http;
 mod pages;
 mod probe;

@@ -1,9 +1,9 @@
 //! Finds a workspace's tracker in its git configuration, without running git.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Tracker;
+use super::config::read;
 use crate::settings::holds;
 
 /// That of the remote `upstream`, since a fork has no issues; else of `origin`, else of any.
@@ -20,11 +20,6 @@ pub(in crate::issues) fn tracker_of_workspace(workspace: &Path) -> Option<Tracke
     addresses
         .into_iter()
         .find_map(|(_, url)| Tracker::parse(url).ok())
-}
-
-pub(super) fn read(path: &Path) -> Option<String> {
-    let bytes = path.is_file().then(|| fs::read(path))?.ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// In a worktree or a submodule, `.git` is a file that points at the folder.

@@ -47,7 +47,7 @@ fn without_suffix(name: &str) -> &str {
 
 /// The first `HostName` that holds for the alias.
 fn host_name(folder: &Path, file: &Path, alias: &str, depth: u8) -> Option<String> {
-    let config = super::remote::read(file)?;
+    let config = super::config::read(file)?;
     let fits = |pattern: &str| {
         Pattern::new(&pattern.to_ascii_lowercase()).is_ok_and(|pattern| pattern.matches(alias))
     };

@@ -2,12 +2,11 @@
 
 use std::process::{Command, Stdio};
 
-use super::{Kind, Tracker};
+use super::address::{GITLAB_HOST_VARIABLES, Kind, Tracker};
 
 const CLOUD_VARIABLES: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN"];
 const ENTERPRISE_VARIABLES: &[&str] = &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 const GITLAB_VARIABLES: &[&str] = &["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GL_TOKEN"];
-const GITLAB_HOST_VARIABLES: &[&str] = &["GITLAB_HOST", "GL_HOST", "CI_SERVER_URL"];
 
 /// A header's name and value. It has no `Debug`, so that it cannot end up in a log.
 pub(super) struct Token {
@@ -45,16 +44,6 @@ pub(super) fn how_to_sign_in(tracker: &Tracker, kind: Kind) -> String {
         Kind::GitLab if host == "gitlab.com" => "set GITLAB_TOKEN".to_owned(),
         Kind::GitLab => format!("set GITLAB_TOKEN and GITLAB_HOST={host}"),
     }
-}
-
-/// The path under which the environment says that this host serves GitLab.
-pub(super) fn gitlab_root(host: &str) -> Option<String> {
-    GITLAB_HOST_VARIABLES.iter().find_map(|name| {
-        let address = std::env::var(name).ok()?;
-        let (named, root) = address.rsplit("://").next()?.split_once('/')?;
-        let root = root.trim().trim_matches('/');
-        (named.eq_ignore_ascii_case(host) && !root.is_empty()).then(|| root.to_owned())
-    })
 }
 
 fn from_environment(

@@ -8,22 +8,12 @@ use std::sync::{Arc, Mutex};
 
 use super::debuginfod::hex;
 use super::dwarf::{Call, Dwarf, supplement_link};
-use super::{Binaries, Binary, Elf, Fits};
+use super::elf::{Elf, Fits};
+use super::{Binaries, Binary, DebugInformation};
 use crate::source::disk::Stamp;
 use crate::source::{lock, paths};
 
 const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
-
-pub(in crate::source) struct DebugInformation {
-    dwarf: Option<Mutex<Dwarf>>,
-    /// The separate file, whose symbol table a stripped binary lacks.
-    pub(super) separate: Option<Arc<Binary>>,
-    /// The files read besides the binary.
-    files: Vec<Stamp>,
-    /// What is missing. Split units add to it as they are needed.
-    notes: Mutex<Vec<String>>,
-    revision: u64,
-}
 
 impl Binaries {
     /// Loaded at the first call, and again when one of its files changes or may have appeared.
@@ -36,6 +26,15 @@ impl Binaries {
         };
         let kept = slot.take().filter(is_current);
         Arc::clone(slot.insert(kept.unwrap_or_else(|| Arc::new(self.load(binary)))))
+    }
+
+    /// The name of the function around an address, from the separate debug file if need be.
+    pub(in crate::source) fn symbol_at(&self, binary: &Binary, address: u64) -> Option<String> {
+        let debug = self.debug_information(binary);
+        let mut files = [Some(binary), debug.separate.as_deref()]
+            .into_iter()
+            .flatten();
+        files.find_map(|file| Some(self.symbols(file).ok()?.at(address).next()?.name()))
     }
 
     /// The calls at an address, innermost first, and what is missing to know them all.

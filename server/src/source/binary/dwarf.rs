@@ -7,7 +7,7 @@ use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
 use object::Endian;
 use typed_arena::Arena;
 
-use super::{Elf, Fits};
+use super::elf::{Elf, Fits};
 use crate::source::disk::{Disk, Trouble};
 use crate::source::names;
 

@@ -35,6 +35,9 @@ pub(in crate::source) struct Elf {
     code_blocks: Mutex<HashMap<u64, Arc<[u8]>>>,
 }
 
+/// Tells whether a file is the one that is being looked for.
+pub(super) type Fits<'a> = &'a mut dyn FnMut(&Elf) -> bool;
+
 pub(in crate::source) struct Segment {
     pub addresses: Range<u64>,
     pub file_offset: u64,

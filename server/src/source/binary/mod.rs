@@ -15,15 +15,12 @@ use super::disk::{Stamp, Trouble};
 use super::machine::Machine;
 use super::{lock, paths};
 pub(super) use code::Before;
-use debug::DebugInformation;
 use debuginfod::Debuginfod;
 pub(crate) use debuginfod::without_password;
 pub(super) use dwarf::Call;
+use dwarf::Dwarf;
 pub(super) use elf::Elf;
 pub(super) use symbols::{Symbol, Symbols};
-
-/// Tells whether a file is the one that is being looked for.
-type Fits<'a> = &'a mut dyn FnMut(&Elf) -> bool;
 
 pub(super) struct Binaries {
     pub machine: Arc<Machine>,
@@ -37,6 +34,17 @@ pub(super) struct Binary {
     pub elf: Elf,
     symbols: Mutex<Option<Arc<Symbols>>>,
     debug: Mutex<Option<Arc<DebugInformation>>>,
+}
+
+pub(super) struct DebugInformation {
+    dwarf: Option<Mutex<Dwarf>>,
+    /// The separate file, whose symbol table a stripped binary lacks.
+    separate: Option<Arc<Binary>>,
+    /// The files read besides the binary.
+    files: Vec<Stamp>,
+    /// What is missing. Split units add to it as they are needed.
+    notes: Mutex<Vec<String>>,
+    revision: u64,
 }
 
 impl Binary {
@@ -85,14 +93,5 @@ impl Binaries {
             None => Arc::new(Symbols::read(&self.machine.disk, &binary.elf)?),
         };
         Ok(Arc::clone(slot.insert(symbols)))
-    }
-
-    /// The name of the function around an address, from the separate debug file if need be.
-    pub(super) fn symbol_at(&self, binary: &Binary, address: u64) -> Option<String> {
-        let debug = self.debug_information(binary);
-        let mut files = [Some(binary), debug.separate.as_deref()]
-            .into_iter()
-            .flatten();
-        files.find_map(|file| Some(self.symbols(file).ok()?.at(address).next()?.name()))
     }
 }

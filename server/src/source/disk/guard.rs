@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::Duration;
 
-use super::Trouble;
+use super::trouble::Trouble;
 use crate::source::lock;
 
 /// Silence is counted in polls, not by the clock, which runs on while the process is suspended.

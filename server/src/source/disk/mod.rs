@@ -3,9 +3,9 @@
 //! Nothing is memory-mapped: a file cut short under a mapping would kill the process.
 
 mod guard;
+mod trouble;
 
 use std::collections::HashMap;
-use std::fmt;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -16,47 +16,11 @@ use std::time::SystemTime;
 use super::lock;
 use guard::Guard;
 pub(super) use guard::Pulse;
+pub(super) use trouble::Trouble;
 
 /// Small enough to arrive within the guard's patience from a busy file server.
 const LARGEST_READ: usize = 1 << 20;
 const MOST_REMEMBERED_PATHS: usize = 100_000;
-
-/// Why a path cannot be used. It displays as the end of a sentence that starts with the path.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Trouble {
-    Missing,
-    NotAFile,
-    Hangs,
-    Changed,
-    Corrupt,
-    TooLarge,
-    Unreadable(String),
-}
-
-impl fmt::Display for Trouble {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Missing => write!(out, "does not exist"),
-            Self::NotAFile => write!(out, "is not a regular file"),
-            Self::Hangs => write!(out, "is on a file system that does not answer"),
-            Self::Changed => write!(out, "changed while it was being read"),
-            Self::Corrupt => write!(out, "is damaged or is not an ELF file"),
-            Self::TooLarge => write!(out, "is too large to read"),
-            Self::Unreadable(reason) => write!(out, "cannot be read: {reason}"),
-        }
-    }
-}
-
-impl From<io::Error> for Trouble {
-    fn from(error: io::Error) -> Self {
-        use io::ErrorKind::*;
-        match error.kind() {
-            NotFound | NotADirectory | InvalidFilename | InvalidInput => Self::Missing,
-            UnexpectedEof => Self::Corrupt,
-            _ => Self::Unreadable(error.to_string()),
-        }
-    }
-}
 
 /// One version of a regular file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -197,8 +197,8 @@ impl Sources {
                     basis,
                 });
             }
-            if let Some(best) = found.iter().map(Candidate::standing).min() {
-                found.retain(|candidate| candidate.standing() == best);
+            if let Some(best) = found.iter().map(Candidate::misfit).min() {
+                found.retain(|candidate| candidate.misfit() == best);
                 return found;
             }
         }
@@ -244,7 +244,7 @@ fn shortest_suffix(printed: &[&str], path: &Path) -> usize {
 
 impl Candidate {
     /// The least is the best.
-    fn standing(&self) -> (Agreement, Fit) {
+    fn misfit(&self) -> (Agreement, Fit) {
         // Where the code went makes a changed file no better than another.
         let agreement = match self.agreement {
             Agreement::MovedTo(_) => Agreement::Lacks,

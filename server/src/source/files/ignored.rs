@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::Sources;
+use super::text::Text;
+use crate::source::machine::Machine;
 
 /// The later one overrules the earlier.
 const FILE_NAMES: [&str; 2] = [".gitignore", ".ignore"];
@@ -17,11 +19,11 @@ pub(in crate::source) struct Ignored {
 }
 
 impl Ignored {
-    pub(super) fn read(sources: &Sources) -> Self {
-        let (revision, workspace) = (sources.machine.revision(), sources.machine.workspace());
+    pub(super) fn read(machine: &Machine, text_of: impl Fn(&Path) -> Option<Arc<Text>>) -> Self {
+        let (revision, workspace) = (machine.revision(), machine.workspace());
         let mut builders = HashMap::new();
         for path in FILE_NAMES.iter().flat_map(|name| workspace.named(name)) {
-            let (Some(folder), Ok(text)) = (path.parent(), sources.text(&path)) else {
+            let (Some(folder), Some(text)) = (path.parent(), text_of(&path)) else {
                 continue;
             };
             let builder = builders.entry(folder.to_owned());
@@ -35,7 +37,7 @@ impl Ignored {
             .filter_map(|(folder, it)| Some((folder, it.build().ok()?)));
         Self {
             revision,
-            roots: sources.machine.options.source_roots.clone(),
+            roots: machine.options.source_roots.clone(),
             by_folder: built.collect(),
         }
     }
@@ -47,9 +49,9 @@ impl Ignored {
                 .by_folder
                 .get(folder)
                 .zip(path.strip_prefix(folder).ok());
-            let verdict = rules.map(|(rules, path)| rules.matched_path_or_any_parents(path, false));
-            match verdict {
-                Some(verdict) if !verdict.is_none() => return verdict.is_ignore(),
+            let rule = rules.map(|(rules, path)| rules.matched_path_or_any_parents(path, false));
+            match rule {
+                Some(rule) if !rule.is_none() => return rule.is_ignore(),
                 _ if self.roots.iter().any(|root| root == folder) => break,
                 _ => {}
             }

@@ -8,8 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustc_hash::FxHasher;
 
-use super::LARGEST_SCANNED;
-use super::text::without_byte_order_mark;
+use super::text::{LARGEST_SCANNED, without_byte_order_mark};
 use crate::source::disk::{OpenFile, Pulse};
 use crate::source::machine::Machine;
 use crate::source::{dialect, outline, paths};

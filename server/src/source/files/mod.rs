@@ -18,12 +18,10 @@ pub(super) use by_name::NameQuery;
 pub(super) use by_path::{Origin, PathQuery};
 use ignored::Ignored;
 use index::Index;
-pub(super) use text::{Text, without_byte_order_mark};
+pub(super) use text::{LARGEST_SCANNED, Text, without_byte_order_mark};
 
 const MOST_KEPT_TEXTS: usize = 256;
 const LARGEST_SOURCE: u64 = 64 << 20;
-/// Larger source is generated: tables, or a whole library in one file.
-pub(super) const LARGEST_SCANNED: u64 = 16 << 20;
 /// More equal candidates than this are no help to anyone.
 pub(super) const MOST_CANDIDATES: usize = 50;
 
@@ -73,7 +71,8 @@ impl Sources {
     pub(super) fn ignored(&self) -> Arc<Ignored> {
         let mut slot = lock(&self.ignored);
         slot.take_if(|known| known.revision != self.machine.revision());
-        Arc::clone(slot.get_or_insert_with(|| Arc::new(Ignored::read(self))))
+        let read = || Ignored::read(&self.machine, |path| self.text(path).ok());
+        Arc::clone(slot.get_or_insert_with(|| Arc::new(read())))
     }
 
     /// Among equals, a tracked file comes before a copy that git ignores, then one near the log.

@@ -12,6 +12,9 @@ use crate::source::names::Name;
 use crate::source::outline::{self, Definition};
 use crate::source::{Quote, SourceLine, dialect};
 
+/// Larger source is generated: tables, or a whole library in one file.
+pub(in crate::source) const LARGEST_SCANNED: u64 = 16 << 20;
+
 const LONGEST_LINE: usize = 400;
 /// A return type, a template head or a decorator can stand above a function's name.
 const HEAD_LINES: u32 = 3;

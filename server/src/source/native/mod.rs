@@ -10,17 +10,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::binary::{Binaries, Binary, Call};
-use super::locator::Log;
-use super::names;
+use super::{Log, names};
 use crate::job::Stack;
 use choice::Choice;
 use fit::Clue;
-use pointer::Pointer;
 pub(super) use pointer::is_system;
+use pointer::{MODULE_GAP, Pointer};
 use search::Place;
-
-/// A program lies at least this far from the libraries that it loads, and is smaller.
-const MODULE_GAP: u64 = 1 << 30;
 
 /// What the binaries say about one frame.
 #[derive(Clone, Default)]

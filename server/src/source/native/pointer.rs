@@ -3,6 +3,9 @@
 use crate::failure::{Addresses, Frame, FrameKind, StackFrame, trampolines};
 use crate::job::Stack;
 
+/// A program lies at least this far from the libraries that it loads, and is smaller.
+pub(super) const MODULE_GAP: u64 = 1 << 30;
+
 const OTHER_SYSTEM_LIBRARIES: &[&str] = &[
     "ld",
     "ld64",
@@ -76,7 +79,7 @@ pub(in crate::source) fn is_system(frame: &Frame) -> bool {
 /// Whether `callee` could be a trampoline that was not recognised.
 fn may_be_trampoline(callee: &StackFrame, caller: &StackFrame) -> bool {
     let is_near = (callee.address().zip(caller.address()))
-        .is_some_and(|(one, other)| one.abs_diff(other) < super::MODULE_GAP);
+        .is_some_and(|(one, other)| one.abs_diff(other) < MODULE_GAP);
     match &callee.frame.module {
         Some(_) => is_system(&callee.frame) && callee.frame.function.is_none(),
         None => caller.frame.module.is_some() || !is_near,

@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::{Found, is_word_byte, leading_word};
+use super::scanning::{Found, is_word_byte, leading_word};
 
 /// Words that take parentheses but never name a function.
 const SPECIFIERS: &[&[u8]] = &[
@@ -33,7 +33,7 @@ pub(super) fn scan(text: &[u8], emit: &mut dyn FnMut(Found<'_>)) {
         scope_sizes: Vec::new(),
         name: Vec::new(),
         name_start: 0,
-        subject: Vec::new(),
+        declared: Vec::new(),
         state: State::Open,
         previous: Previous::Other,
     };
@@ -72,7 +72,7 @@ struct Scanner<'a> {
     name: Vec<&'a [u8]>,
     name_start: usize,
     /// The qualified name of the function or scope being declared.
-    subject: Vec<&'a [u8]>,
+    declared: Vec<&'a [u8]>,
     state: State,
     previous: Previous,
 }
@@ -129,7 +129,7 @@ impl<'a> Scanner<'a> {
 
     fn begin(&mut self, state: State) {
         self.state = state;
-        self.subject.clear();
+        self.declared.clear();
     }
 
     fn word(&mut self) {
@@ -149,7 +149,7 @@ impl<'a> Scanner<'a> {
             }
             b"final" => {}
             _ if self.state == State::Scope && self.is_better_subject() => {
-                self.subject.clone_from(&self.name);
+                self.declared.clone_from(&self.name);
             }
             _ => {}
         }
@@ -158,7 +158,7 @@ impl<'a> Scanner<'a> {
     /// Macros and attributes stand on both sides of the name that a declaration is about.
     fn is_better_subject(&self) -> bool {
         let is_specifier = self.name.last().is_some_and(|w| SPECIFIERS.contains(w));
-        !is_specifier && (is_macro(&self.subject) || !is_macro(&self.name))
+        !is_specifier && (is_macro(&self.declared) || !is_macro(&self.name))
     }
 
     /// The name read last is followed by a parenthesis.
@@ -169,7 +169,7 @@ impl<'a> Scanner<'a> {
             State::Open | State::Function(_) => true,
         };
         if may_be_function && self.is_better_subject() {
-            self.subject.clone_from(&self.name);
+            self.declared.clone_from(&self.name);
             self.state = State::Function(self.name_start);
         }
     }
@@ -179,12 +179,12 @@ impl<'a> Scanner<'a> {
         match self.state {
             State::Scope | State::BaseClasses => {
                 self.scope_sizes.push(outer_size);
-                self.scope.append(&mut self.subject);
+                self.scope.append(&mut self.declared);
             }
             State::Function(start) | State::Initializers(start) => {
                 self.cursor.skip_to_closing(b'{', b'}');
-                if let Some(name) = self.subject.pop() {
-                    self.scope.append(&mut self.subject);
+                if let Some(name) = self.declared.pop() {
+                    self.scope.append(&mut self.declared);
                     emit(Found {
                         scope: &self.scope,
                         name,

@@ -1,6 +1,6 @@
 //! Definitions in Fortran: programs, subroutines and functions, outside interface blocks.
 
-use super::{Found, leading_word, lines};
+use super::scanning::{Found, leading_word, lines};
 use crate::source::names::FORTRAN_MAIN;
 
 /// What may stand before `subroutine` or `function`.

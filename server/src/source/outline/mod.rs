@@ -3,6 +3,7 @@
 mod c;
 mod fortran;
 mod python;
+mod scanning;
 
 use std::ops::RangeInclusive;
 
@@ -10,15 +11,7 @@ use bstr::ByteSlice;
 
 use super::names::{FORTRAN_MAIN, Name};
 use crate::language::Language;
-
-/// A definition as a scanner meets it.
-pub(super) struct Found<'a> {
-    scope: &'a [&'a [u8]],
-    pub name: &'a [u8],
-    /// The offsets of the name and of the definition's last byte.
-    start: usize,
-    end: usize,
-}
+use scanning::{Found, leading_word};
 
 /// The language of a file by its name, if definitions can be found in it.
 pub(super) fn language_of(file_name: &str) -> Option<Language> {
@@ -104,23 +97,6 @@ pub(super) fn definitions(language: Language, text: &[u8]) -> Vec<Definition> {
 pub(super) fn starts_with_macro(line: &[u8]) -> bool {
     let word = leading_word(line);
     !word.is_empty() && c::is_macro(&[word])
-}
-
-/// Each line with its offset.
-fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    text.lines_with_terminator().scan(0, |offset, line| {
-        let start = std::mem::replace(offset, *offset + line.len());
-        Some((start, line))
-    })
-}
-
-fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
-}
-
-fn leading_word(text: &[u8]) -> &[u8] {
-    let end = text.iter().position(|byte| !is_word_byte(*byte));
-    &text[..end.unwrap_or(text.len())]
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Definitions in Python: `def` and `class`, which last for as long as the indentation does.
 
-use super::{Found, leading_word, lines};
+use super::scanning::{Found, leading_word, lines};
 
 /// The open blocks, outermost first.
 #[derive(Default)]

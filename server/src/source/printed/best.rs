@@ -104,7 +104,7 @@ fn best<'a>(
     let line = Arc::new(Line::new(text));
     let grams = Grams::of(&line);
     // A test that expects a message spells out its values too, so tests have their own contest.
-    let mut leaders: [Vec<Match<'a>>; 2] = Default::default();
+    let mut best: [Vec<Match<'a>>; 2] = Default::default();
     for file in &index.files {
         let Some(templates) = &file.templates else {
             continue;
@@ -120,17 +120,17 @@ fn best<'a>(
                 fit,
                 line: Arc::clone(&line),
             };
-            let leaders = &mut leaders[usize::from(found.is_test())];
-            let lead = leaders.first().map_or(isize::MIN, |it| it.fit.score);
+            let best = &mut best[usize::from(found.is_test())];
+            let best_score = best.first().map_or(isize::MIN, |it| it.fit.score);
             // Tests quote parts of other programs' messages.
             let is_credible = || !found.is_test() || found.fit.says_all(&line);
-            if found.fit.score >= lead && is_answer(&found) && is_credible() {
-                leaders.retain(|_| found.fit.score == lead);
-                leaders.push(found);
+            if found.fit.score >= best_score && is_answer(&found) && is_credible() {
+                best.retain(|_| found.fit.score == best_score);
+                best.push(found);
             }
         }
     }
-    let [own, tests] = leaders;
+    let [own, tests] = best;
     let letters = |found: &[Match<'_>]| found.first().map_or(0, |it| it.fit.letters);
     let mut found = match (letters(&own), letters(&tests)) {
         (of_own, of_tests) if of_own * 2 < of_tests && of_own < TELLING_LETTERS => tests,

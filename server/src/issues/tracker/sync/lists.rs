@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Purpose, Run};
+use super::{List, Purpose, Run};
 use crate::issues::store::{Change, Collection};
 use crate::issues::thread::Record;
 use crate::issues::tracker::pages::Walk;
@@ -13,13 +13,6 @@ use crate::issues::tracker::{Kind, project_of_issue};
 
 /// How far the clocks of this machine and of a tracker may differ.
 const CLOCK_ERROR: SignedDuration = SignedDuration::from_hours(24);
-
-/// One of the two lists that a tracker sorts by update.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum List {
-    Issues,
-    Comments,
-}
 
 impl Run<'_> {
     pub(super) fn fetch_list(

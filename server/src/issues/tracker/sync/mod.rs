@@ -13,7 +13,6 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, ensure};
 use jiff::Timestamp;
 
-use lists::List;
 pub(in crate::issues) use search::search;
 
 use super::http::Client;
@@ -40,6 +39,13 @@ enum Purpose {
     /// Fetches everything again, and drops what the tracker has deleted.
     FullSync,
     Search,
+}
+
+/// One of the two lists that a tracker sorts by update.
+#[derive(Clone, Copy, PartialEq)]
+enum List {
+    Issues,
+    Comments,
 }
 
 struct Run<'a> {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::literal;
+use super::template::{Piece, Slot, Template};
 use super::tokens::{Kind, Token, arguments, closing, outermost};
-use super::{Piece, Slot, Template, literal};
 use crate::language::Language;
 
 const DEEPEST_NESTING: usize = 24;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::expression::{Reader, Run, has_text};
 use super::fortran_lines::GAP;
 use super::literal::push_text;
+use super::template::{Piece, Slot};
 use super::tokens::{self, Kind, Token, arguments, closing};
-use super::{Piece, Slot};
 use crate::language::Language;
 
 /// Repeat counts multiply, and no line of output is longer than this.

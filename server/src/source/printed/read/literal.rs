@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::fortran_lines::GAP;
+use super::template::{Piece, Slot};
 use super::tokens::{Quoting, bracketed_length, is_word_byte};
-use super::{Piece, Slot};
 use crate::language::Language;
 
 pub(super) fn read(

@@ -24,7 +24,7 @@ const MOST_INLINED: usize = 3;
 const MOST_SHOWN: usize = 4;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Verdict {
+pub(super) struct Evidence {
     pub confidence: Option<Confidence>,
     pub score: f32,
     /// Something says that they are different bugs.
@@ -40,32 +40,32 @@ pub(super) struct Verdict {
 }
 
 /// "Here" in its phrases is `ours`, and "there" is `theirs`.
-pub(super) fn judge(ours: &Signature, theirs: &Signature, rarity: &Rarity<'_>) -> Verdict {
-    let mut verdict = Verdict {
+pub(super) fn weigh(ours: &Signature, theirs: &Signature, rarity: &Rarity<'_>) -> Evidence {
+    let mut evidence = Evidence {
         same_line: same_line(ours, theirs),
-        ..Verdict::default()
+        ..Evidence::default()
     };
-    let is_same_assertion = verdict.weigh_facts(ours, theirs);
-    let facts_conflict = verdict.conflicts;
+    let is_same_assertion = evidence.weigh_facts(ours, theirs);
+    let facts_conflict = evidence.conflicts;
 
     let words = overlap(ours, theirs, rarity);
-    let by_message = verdict.weigh_messages(ours, theirs, &words, is_same_assertion, rarity);
+    let by_message = evidence.weigh_messages(ours, theirs, &words, is_same_assertion, rarity);
     let whole = align(&ours.calls, &theirs.calls, rarity);
     let doubt = doubt_of_message(ours, theirs, &words, whole.as_ref());
     let by_message = match doubt.filter(|_| by_message == Some(Confidence::Likely)) {
         Some(doubt) => {
-            verdict.differs.push(doubt.to_owned());
+            evidence.differs.push(doubt.to_owned());
             Some(Confidence::Related)
         }
         None => by_message,
     };
-    verdict.is_by_message = by_message == Some(Confidence::Likely);
+    evidence.is_by_message = by_message == Some(Confidence::Likely);
 
     let callers = align_callers(&ours.calls, &theirs.calls, rarity);
-    let by_stack = verdict.weigh_stacks(whole.as_ref(), callers.as_ref());
-    verdict.confidence = by_message
+    let by_stack = evidence.weigh_stacks(whole.as_ref(), callers.as_ref());
+    evidence.confidence = by_message
         .max(by_stack)
-        .or_else(|| verdict.weigh_hints(ours, theirs, rarity));
+        .or_else(|| evidence.weigh_hints(ours, theirs, rarity));
 
     let is_symptom = ours
         .messages
@@ -84,37 +84,37 @@ pub(super) fn judge(ours: &Signature, theirs: &Signature, rarity: &Rarity<'_>) -
         && !(by_stack == Some(Confidence::Likely) && in_application);
     let forks_at_once = whole
         .as_ref()
-        .is_some_and(|stack| stack.fork.is_some() && stack.lead < IDENTIFYING);
+        .is_some_and(|stack| stack.fork.is_some() && stack.above_fork < IDENTIFYING);
     // One helper throws for many reasons.
     let throws_another = shares_fact(ours, theirs, "exception") && !words.is_same;
-    if throws_another && verdict.confidence == Some(Confidence::Likely) {
-        verdict.differs.push("the exception's message".to_owned());
+    if throws_another && evidence.confidence == Some(Confidence::Likely) {
+        evidence.differs.push("the exception's message".to_owned());
     }
-    if verdict.conflicts
+    if evidence.conflicts
         || throws_another
         || is_vague
         || forks_at_once
         || ours.is_circumstantial
         || theirs.is_circumstantial
     {
-        verdict.confidence = verdict.confidence.min(Some(Confidence::Related));
+        evidence.confidence = evidence.confidence.min(Some(Confidence::Related));
     }
     // With another signal, errno or message, only the very same place is worth a look.
-    let says_another_thing = words.swap.is_some() && words.words.is_empty() && verdict.conflicts;
+    let says_another_thing = words.swap.is_some() && words.words.is_empty() && evidence.conflicts;
     let shares_a_path = whole
         .as_ref()
         .is_some_and(|stack| stack.shared >= IDENTIFYING);
     let is_another = facts_conflict || (says_another_thing && !shares_a_path);
     if is_another && !words.is_same && whole.is_none_or(|stack| stack.top != Top::Same) {
-        verdict.confidence = None;
+        evidence.confidence = None;
     }
-    verdict.score *= if verdict.conflicts { 0.5 } else { 1.0 };
-    verdict.score *= if theirs.is_circumstantial { 0.8 } else { 1.0 };
-    verdict.score += verdict.line_bonus();
-    verdict
+    evidence.score *= if evidence.conflicts { 0.5 } else { 1.0 };
+    evidence.score *= if theirs.is_circumstantial { 0.8 } else { 1.0 };
+    evidence.score += evidence.line_bonus();
+    evidence
 }
 
-impl Verdict {
+impl Evidence {
     /// The better is the greater.
     pub(super) fn compare(&self, other: &Self) -> std::cmp::Ordering {
         let by_confidence = self.confidence.cmp(&other.confidence);
@@ -286,7 +286,9 @@ impl Verdict {
         };
         let (ours, theirs) = (stack.above.0.len(), stack.above.1.len());
         let is_related = match stack.top {
-            Top::Same if !is_elsewhere && stack.lead >= needed => return Some(Confidence::Likely),
+            Top::Same if !is_elsewhere && stack.above_fork >= needed => {
+                return Some(Confidence::Likely);
+            }
             Top::Same if stack.is_whole => stack.shared >= TELLING,
             Top::Same => stack.shared >= SUGGESTIVE,
             Top::Hidden if stack.shared >= OVERWHELMING => stack.similarity >= 0.25,

@@ -3,9 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::changed::{self, Changed, Lacking};
+use super::difference::{Change, Difference};
 use super::profile::{Message, Profile};
+use super::run::Run;
 use super::values::{Kind, has_nan, words};
-use super::{Change, Difference, Run};
 use crate::model::{Job, Role};
 use crate::text::{Place, Span};
 

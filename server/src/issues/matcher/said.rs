@@ -1,13 +1,11 @@
-//! Matching by what a note's author says identifies a failure: its `pattern` and its phrases.
+//! Seeks notes' patterns and phrases in what a log says in and around a failure.
 
-use serde::{Deserialize, Serialize};
-
-use super::verdict::Verdict;
+use super::evidence::Evidence;
 use super::vocabulary::VOCABULARY;
 use crate::issues::Confidence;
+use crate::issues::cues::{Cues, compiled_pattern};
 use crate::issues::excerpt::Excerpt;
-use crate::issues::note::compiled_pattern;
-use crate::issues::phrase::Passage;
+use crate::issues::phrase::Searchable;
 use crate::issues::plain::one_line;
 use crate::model::{Failure, Job, Origin, Role};
 use crate::text::Place;
@@ -17,33 +15,18 @@ const PATTERN_SCORE: f32 = 10.0;
 const MOST_SHOWN: usize = 80;
 const NEARBY: &str = "that was printed beside this failure, and is not its own message";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(in crate::issues) struct Cues {
-    pub pattern: Option<String>,
-    /// Phrases in their normal form, any one of which will do.
-    pub says: Vec<String>,
-    /// Those that count only where the failure shows no place and no message of its own.
-    pub says_only: Vec<String>,
-    /// Its phrases are part of many messages, on which another note may know better.
-    pub is_fallback: bool,
-    /// Programs often go on after it.
-    pub is_survivable: bool,
-    /// Many bugs share this symptom, so no match is more than related.
-    pub is_symptom: bool,
-}
-
 /// What a log says in and around one failure.
 #[derive(Default)]
 pub(super) struct Said {
-    main: Passage,
+    main: Searchable,
     /// Its other messages.
-    rest: Vec<Passage>,
+    rest: Vec<Searchable>,
     /// All its lines but those of its stacks.
-    lines: Passage,
+    lines: Searchable,
     /// What its process printed last, which may have nothing to do with it.
-    last_lines: Passage,
+    last_lines: Searchable,
     /// The same for what anyone printed near it.
-    nearby: Passage,
+    nearby: Searchable,
     /// It is the first cause, and shows no place and no message of its own.
     is_bare: bool,
     /// Its own messages, lines and functions, for a pattern.
@@ -53,7 +36,7 @@ pub(super) struct Said {
     /// The patterns that match anywhere in the log, with where and what.
     matched: Vec<(String, String, String)>,
     /// Whatever can show which launcher, scheduler and libraries the job had.
-    pub clues: Passage,
+    pub clues: Searchable,
 }
 
 /// Where a phrase was found, the most telling first.
@@ -70,21 +53,6 @@ struct Hit<'a> {
     part: Part,
     phrase: &'a str,
     found: &'a str,
-}
-
-impl Cues {
-    /// Whether healthy jobs print it too.
-    pub(super) fn needs_a_failed_job(&self) -> bool {
-        self.is_fallback || self.is_survivable
-    }
-
-    fn is_vague(&self) -> bool {
-        self.is_fallback || self.is_symptom
-    }
-
-    pub(in crate::issues) fn is_empty(&self) -> bool {
-        self.pattern.is_none() && self.says.is_empty() && self.says_only.is_empty()
-    }
 }
 
 impl Said {
@@ -135,9 +103,9 @@ impl Said {
         });
         let is_aside = |place: Place| asides.iter().any(|message| message.place == place);
         let mut own = own.iter().map(|message| message.text.as_str());
-        self.main = Passage::of(own.next().into_iter().chain(failure.signal));
-        self.rest = own.map(|it| Passage::of([it])).collect();
-        self.lines = Passage::of(lines(&|place| is_own(place) && !is_aside(place)));
+        self.main = Searchable::of(own.next().into_iter().chain(failure.signal));
+        self.rest = own.map(|it| Searchable::of([it])).collect();
+        self.lines = Searchable::of(lines(&|place| is_own(place) && !is_aside(place)));
         self.own_texts.extend(self.lines.lines().map(str::to_owned));
         // All that a guess covers is message.
         self.rest
@@ -150,8 +118,8 @@ impl Said {
                 |place: Place| !is_own(place) && (place < failure.place || is_unexplained);
             let last_lines = self.other_texts.iter().map(String::as_str);
             let matters = |line: &&str| !VOCABULARY.is_harmless(line);
-            self.last_lines = Passage::of(last_lines.filter(matters));
-            self.nearby = Passage::of(lines(&is_near).into_iter().filter(matters));
+            self.last_lines = Searchable::of(last_lines.filter(matters));
+            self.nearby = Searchable::of(lines(&is_near).into_iter().filter(matters));
             self.read_patterns(job, excerpt);
         }
 
@@ -164,7 +132,7 @@ impl Said {
             .chain(reports.flat_map(|message| [&*message.form, &*message.text]))
             .chain(excerpt.openings(failure))
             .chain(around.values().copied());
-        self.clues = Passage::of(clues);
+        self.clues = Searchable::of(clues);
     }
 
     pub(super) fn read_patterns(&mut self, job: &Job, excerpt: &Excerpt) {
@@ -178,23 +146,23 @@ impl Said {
         }
     }
 
-    /// A verdict for each of the notes.
-    pub(super) fn judge(&self, notes: &[&Cues]) -> Vec<Option<Verdict>> {
+    /// The evidence for each of the notes.
+    pub(super) fn weigh(&self, notes: &[&Cues]) -> Vec<Option<Evidence>> {
         let hits: Vec<_> = notes.iter().map(|cues| self.hit(cues)).collect();
         let stands = |hit: &&Hit<'_>| !hits.iter().flatten().any(|other| hit.yields_to(other));
-        let verdicts = notes.iter().zip(&hits).map(|(cues, hit)| {
+        let weighed = notes.iter().zip(&hits).map(|(cues, hit)| {
             let by_pattern = cues.pattern.as_ref().and_then(|it| self.by_pattern(it));
-            let by_phrase = hit.as_ref().filter(stands).map(Hit::verdict);
+            let by_phrase = hit.as_ref().filter(stands).map(Hit::evidence);
             by_pattern
                 .into_iter()
                 .chain(by_phrase)
-                .max_by(Verdict::compare)
+                .max_by(Evidence::compare)
         });
-        verdicts.collect()
+        weighed.collect()
     }
 
     fn hit<'a>(&'a self, cues: &'a Cues) -> Option<Hit<'a>> {
-        let within = |part: Part, passage: &'a Passage, phrases: &'a [String]| {
+        let within = |part: Part, passage: &'a Searchable, phrases: &'a [String]| {
             let hits = phrases.iter().filter_map(|phrase| {
                 Some(Hit {
                     found: passage.find(phrase)?,
@@ -219,21 +187,21 @@ impl Said {
             })
     }
 
-    fn by_pattern(&self, pattern: &str) -> Option<Verdict> {
+    fn by_pattern(&self, pattern: &str) -> Option<Evidence> {
         let regex = compiled_pattern(pattern)?;
-        let verdict = |texts: &[String], confidence, score, differs: Option<String>| {
+        let evidence = |texts: &[String], confidence, score, differs: Option<String>| {
             let found = texts.iter().find_map(|text| regex.find(text))?;
             let found = one_line(found.as_str(), MOST_SHOWN);
-            Some(Verdict {
+            Some(Evidence {
                 confidence: Some(confidence),
                 score,
                 shared: vec![format!("the note's pattern, in “{found}”")],
                 differs: Vec::from_iter(differs),
-                ..Verdict::default()
+                ..Evidence::default()
             })
         };
-        let related = |texts, differs| verdict(texts, Confidence::Related, 2.0, Some(differs));
-        verdict(&self.own_texts, Confidence::Likely, PATTERN_SCORE, None)
+        let related = |texts, differs| evidence(texts, Confidence::Related, 2.0, Some(differs));
+        evidence(&self.own_texts, Confidence::Likely, PATTERN_SCORE, None)
             .or_else(|| related(&self.other_texts, NEARBY.to_owned()))
             .or_else(|| {
                 let (_, place, text) = self.matched.iter().find(|it| it.0 == pattern)?;
@@ -272,7 +240,7 @@ impl Hit<'_> {
     }
 
     /// Its score is below that of a report of the very bug, which knows more than general advice.
-    fn verdict(&self) -> Verdict {
+    fn evidence(&self) -> Evidence {
         let score = match self.part {
             Part::Main => 1.1,
             Part::Rest => 1.0,
@@ -281,7 +249,7 @@ impl Hit<'_> {
             Part::Nearby => 0.5,
             Part::Bare => 0.1,
         };
-        Verdict {
+        Evidence {
             confidence: Some(match self.is_likely() {
                 true => Confidence::Likely,
                 false => Confidence::Related,
@@ -289,7 +257,7 @@ impl Hit<'_> {
             score: score + self.phrase.len().min(99) as f32 / 1000.0,
             shared: vec![format!("“{}”", one_line(self.found, MOST_SHOWN))],
             differs: Vec::from_iter((self.part == Part::Nearby).then(|| NEARBY.to_owned())),
-            ..Verdict::default()
+            ..Evidence::default()
         }
     }
 }
