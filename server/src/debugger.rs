@@ -26,16 +26,15 @@ pub(crate) enum Debugger {
 pub(crate) enum Target<'a> {
     Process(u32),
     /// Both paths are absolute, so that neither can pass for an option.
-    #[expect(dead_code, reason = "nothing reads core files yet")]
     Core {
         core: &'a Path,
         executable: Option<&'a Path>,
     },
 }
 
-/// What a debugger printed. Its exit status says little: eu-stack fails for one frame that it cannot unwind.
+/// What a tool printed. Its exit status says little: eu-stack fails for one frame that it cannot unwind.
 pub(crate) struct Printed {
-    pub stacks: String,
+    pub output: String,
     pub complaints: String,
     /// It was killed: at the deadline, on request, or by someone else.
     pub is_cut_short: bool,
@@ -57,30 +56,8 @@ impl Debugger {
         limit: Duration,
         is_cancelled: &dyn Fn() -> bool,
     ) -> io::Result<Printed> {
-        let scratch = || tempfile::tempfile().map_err(io::Error::other);
-        let (stacks, complaints) = (scratch()?, scratch()?);
-        let mut child = (self.command(target))
-            .env("DEBUGINFOD_URLS", "")
-            .env("LC_MESSAGES", "C")
-            .stdin(Stdio::null())
-            .stdout(stacks.try_clone()?)
-            .stderr(complaints.try_clone()?)
-            .spawn()?;
-        let start = Instant::now();
-        let status = loop {
-            if let Some(status) = child.try_wait()? {
-                break status;
-            }
-            if start.elapsed() > limit || is_cancelled() {
-                child.kill()?;
-            }
-            std::thread::sleep(POLL);
-        };
-        Ok(Printed {
-            stacks: text_of(stacks)?,
-            complaints: text_of(complaints)?,
-            is_cut_short: status.code().is_none(),
-        })
+        let mut command = self.command(target);
+        run_within(command.env("DEBUGINFOD_URLS", ""), limit, is_cancelled)
     }
 
     fn command(self, target: Target<'_>) -> Command {
@@ -111,6 +88,37 @@ impl Debugger {
         };
         command
     }
+}
+
+/// Runs any of the machine's tools, and kills it at the deadline.
+pub(crate) fn run_within(
+    command: &mut Command,
+    limit: Duration,
+    is_cancelled: &dyn Fn() -> bool,
+) -> io::Result<Printed> {
+    let scratch = || tempfile::tempfile().map_err(io::Error::other);
+    let (output, complaints) = (scratch()?, scratch()?);
+    let mut child = command
+        .env("LC_MESSAGES", "C")
+        .stdin(Stdio::null())
+        .stdout(output.try_clone()?)
+        .stderr(complaints.try_clone()?)
+        .spawn()?;
+    let start = Instant::now();
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if start.elapsed() > limit || is_cancelled() {
+            child.kill()?;
+        }
+        std::thread::sleep(POLL);
+    };
+    Ok(Printed {
+        output: text_of(output)?,
+        complaints: text_of(complaints)?,
+        is_cut_short: status.code().is_none(),
+    })
 }
 
 fn text_of(mut file: File) -> io::Result<String> {

@@ -22,6 +22,7 @@ mod failure;
 
 mod survey;
 
+mod dump;
 mod job;
 
 mod issues;
@@ -37,6 +38,8 @@ mod cli;
 mod lsp;
 
 pub use cli::run;
+#[doc(hidden)]
+pub use dump::{fuzz_accounting, fuzz_core, fuzz_recorder};
 #[doc(hidden)]
 pub use issues::fuzz_issue_text;
 #[doc(hidden)]

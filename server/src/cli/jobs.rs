@@ -12,7 +12,7 @@ use super::ci::{self, Findings};
 use super::lookup::Lookup;
 use super::terminal::{self, Colour, Output, Progress};
 use super::{Format, HAS_FAILURE, TROUBLE, json};
-use crate::compare::{Jobs, jobs_view};
+use crate::compare::{Jobs, ask_sacct, jobs_view};
 use crate::model::Outcome;
 use crate::view::Extent;
 
@@ -36,6 +36,9 @@ pub(super) struct Arguments {
     /// Exit with status 1 unless every log shows that its job finished
     #[arg(long)]
     check_finished: bool,
+    /// Ask Slurm's accounting, in one call, how the jobs ended
+    #[arg(long)]
+    sacct: bool,
     #[command(flatten)]
     lookup: Lookup,
     #[command(flatten)]
@@ -44,8 +47,10 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let context = Arc::new(arguments.lookup.context()?);
+    let ask = || ask_sacct(&arguments.paths, &context.formats);
+    let asked = arguments.sacct.then(ask).transpose()?;
     let mut progress = Progress::new();
-    let jobs = Jobs::read(&arguments.paths, &context, |done, total| {
+    let jobs = Jobs::read(&arguments.paths, asked.as_ref(), &context, |done, total| {
         progress.show_jobs(done, total);
         ControlFlow::Continue(())
     });

@@ -13,7 +13,7 @@ use super::ci::{self, Findings};
 use super::lookup::Lookup;
 use super::terminal::{self, Colour, Output};
 use super::{Format, HAS_FAILURE, complain_of, json};
-use crate::compare::differences_view;
+use crate::compare::{ask_sacct, differences_view};
 use crate::model::Outcome;
 use crate::report::Report;
 use crate::view::{self, Extent, View};
@@ -22,7 +22,7 @@ use reading::Request;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A log, a folder of per-rank logs, or `-` for standard input; several read as one job
+    /// A log, a dump, a job's folder, or `-` for standard input; several read as one job
     #[arg(value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
     /// Print JSON
@@ -46,6 +46,9 @@ pub(super) struct Arguments {
     /// The job's exit status, where you know it
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     exit_status: Option<i64>,
+    /// Ask Slurm's accounting how the job ended
+    #[arg(long)]
+    sacct: bool,
     /// A run that worked, to tell what differs from it; repeatable
     #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath, conflicts_with = "markdown")]
     good: Vec<PathBuf>,
@@ -57,7 +60,9 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let context = Arc::new(arguments.lookup.context()?);
+    let ask = || ask_sacct(&arguments.paths, &context.formats);
     let request = Request {
+        asked: arguments.sacct.then(ask).transpose()?,
         paths: &arguments.paths,
         good: &arguments.good,
         exit_status: arguments.exit_status,

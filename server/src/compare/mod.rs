@@ -6,4 +6,4 @@ mod jobs;
 pub(crate) use good::{
     Comparison, Difference, MarkedLog, Profile, Run, differences_view, usual_messages,
 };
-pub(crate) use jobs::{Cause, Jobs, SeparateJobs, jobs_view, read_if_separate};
+pub(crate) use jobs::{Cause, Jobs, SeparateJobs, ask_sacct, jobs_view, read_if_separate};

@@ -138,7 +138,7 @@ impl Session<'_> {
     pub(super) fn interpret(&mut self, index: usize, line: &Line<'_>, found: &Found) {
         let form = &self.formats.failures[self.state.findings.reports[index].form];
         let is_bare_signal = form.spec.generic && form.spec.role.is_none();
-        if is_bare_signal && !found.has(Field::File) || form.spec.by == Teller::Launcher {
+        if (is_bare_signal || form.spec.by == Teller::Launcher) && !found.has(Field::File) {
             return;
         }
         self.weigh_words(index, line.says);

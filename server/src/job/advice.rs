@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::case::{Case, Evidence};
 use crate::format::Formats;
-use crate::model::{Job, Outcome, OwnerKind, Progress, Role, Signal};
+use crate::model::{Job, Origin, Outcome, OwnerKind, Progress, Role, Signal};
 
 /// A test shows that the file holds no error.
 static ADVICE: LazyLock<Vec<Advice>> = LazyLock::new(|| {
@@ -125,6 +125,7 @@ fn lacks(evidence: Evidence<'_>, cases: &[Case], job: &Job) -> Vec<Lack> {
         !case.hearsay && !matches!(case.owner.kind, OwnerKind::Daemon | OwnerKind::Launcher);
     if is_a_process
         && case.owner.rank.is_none()
+        && evidence.first(case).origin != Origin::Dump
         && job.launches[case.owner.launch].ranks.len() <= group.ranks.len().max(1)
     {
         lacks.push(Lack::Rank);

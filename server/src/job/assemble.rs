@@ -11,13 +11,13 @@ use super::judge::{self, End, Judge};
 use super::merge::Process;
 use super::stacks::Shapes;
 use super::{
-    advice, groups, guesses, hang, last_lines, launches, merge, spans, survival, verdicts,
+    advice, dumps, groups, guesses, hang, last_lines, launches, merge, spans, survival, verdicts,
 };
 use crate::failure::{Findings, MOST_DISTINCT_REPORTS, MOST_FRAMES, MOST_REPORTS, PrintedStack};
 use crate::format::{Formats, Teller};
 use crate::model::{
-    Failure, Job, Kind, Launch, Message, Origin, Outcome, Owner, OwnerKind, Position, RankSet,
-    Role, Runs, Signal, Stack,
+    Failure, Job, Kind, Launch, LogFile, Message, Origin, Outcome, Owner, OwnerKind, Position,
+    RankSet, Role, Runs, Signal, Stack,
 };
 use crate::survey::{self, Survey};
 use crate::text::{FileId, Place, Span};
@@ -40,14 +40,16 @@ pub(super) fn assemble(
         let is_harmless = |event: usize| events[event].kind == Kind::Harmless;
         !stack.frames.is_empty() && !stack.report.is_some_and(is_harmless)
     });
-    let mut identities = identify(formats, &findings);
+    dumps::mark(&mut findings, &job);
+    let mut identities = identify(formats, &findings, &job.files);
     let (mut cases, surveys) = find_cases(formats, &mut findings, usual, &mut identities, &mut job);
-    let was_watched = hang::was_watched(formats, &findings);
+    let was_watched = hang::was_watched(formats, &findings, &job);
     let printed = std::mem::take(&mut findings.stacks);
 
     let evidence = Evidence {
         findings: &findings,
     };
+    dumps::add_desyncs(evidence, &identities, &mut cases);
     cases.sort_by_key(|case| case.place);
     share_owners(evidence, &cases, &mut identities);
     identities.settle();
@@ -68,6 +70,7 @@ pub(super) fn assemble(
     job.launches = list_launches(&identities, &job);
     job.owners = identities.owners;
     pass_judgement(evidence, &cases, &surveys, was_watched, &mut job);
+    dumps::conclude(evidence, &cases, &mut job);
     job.advice = advice::advice(formats, evidence, &cases, &job);
     spans::add(findings, cases, stack_lines, &mut job);
     job
@@ -85,6 +88,7 @@ fn find_cases(
     let mut cases = merge::own_cases(evidence, identities);
     survival::weigh(evidence, identities, &mut cases);
     let echoes = verdicts::add_verdicts(evidence, identities, &mut cases);
+    dumps::add_cores(evidence, identities, &mut cases);
     cases.sort_by_key(|case| case.place);
     judge::settle_roles(evidence, &mut cases);
     verdicts::add_echoes(evidence, &mut cases, echoes);
@@ -175,7 +179,7 @@ fn limits_passed(findings: &Findings) -> impl Iterator<Item = String> {
     notices.into_iter().flatten()
 }
 
-fn identify(formats: &Formats, findings: &Findings) -> Identities {
+fn identify(formats: &Formats, findings: &Findings, files: &[LogFile]) -> Identities {
     let (evidence, stacks) = (Evidence { findings }, &findings.stacks);
     let mut is_used: Vec<bool> = findings
         .registry
@@ -194,7 +198,7 @@ fn identify(formats: &Formats, findings: &Findings) -> Identities {
     let mut identities = Identities::new(
         formats,
         findings,
-        launches::runs(findings, &is_used),
+        launches::runs(findings, &is_used, files),
         &is_used,
     );
     identities.record_ties(findings);
@@ -214,7 +218,7 @@ fn share_owners(evidence: Evidence<'_>, cases: &[Case], identities: &mut Identit
     for case in cases.iter().filter(|case| !case.hearsay) {
         identities.record(&case.owner);
         // A guess has no writer of its own, and its rank does not hold for the lines around it.
-        for &event in (case.events.iter()).filter(|&&it| evidence.event(it).origin == Origin::Form)
+        for &event in (case.events.iter()).filter(|&&it| evidence.event(it).origin != Origin::Guess)
         {
             let owner = &mut identities.owners[evidence.event(event).writer.0 as usize];
             if owner.kind != OwnerKind::Launcher && !evidence.findings.registry.is_full() {

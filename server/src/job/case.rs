@@ -71,6 +71,7 @@ impl<'a> Evidence<'a> {
     pub(super) fn failures(self, verdicts: bool) -> impl Iterator<Item = usize> {
         let events = self.findings.events.iter().enumerate();
         let wanted = events.filter(move |(_, it)| it.is_failure() && it.is_verdict == verdicts);
+        let wanted = wanted.filter(|(_, it)| !super::dumps::is_joined_late(it));
         wanted.map(|(index, _)| index)
     }
 
@@ -86,7 +87,7 @@ impl<'a> Evidence<'a> {
     /// Whether it says that something failed, and nothing of why.
     pub(super) fn is_mute(self, case: &Case) -> bool {
         let says_nothing = |event: &Event| match event.kind {
-            Kind::Crash | Kind::Limit | Kind::Stall => false,
+            Kind::Crash | Kind::Limit | Kind::Stall | Kind::Desync => false,
             _ if event.is_launchers || event.form.echo => true,
             Kind::PeerLost => event.sentences.iter().all(|it| it.is_wrapper),
             // A C++ exception without `what()` has only its type.

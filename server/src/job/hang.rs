@@ -14,14 +14,21 @@ use super::time_outs::TimeOuts;
 use crate::failure::{Findings, FrameKind, Signal, bare_name};
 use crate::format::Formats;
 use crate::model::{Call, Hang, Job, Kind, Progress, Rank, RankSet, Role, Sign, Stack};
+use crate::text::FileId;
 
 const DEEPEST_CALL: usize = 200;
 
 /// Whether someone dumped running processes into a file that holds no failure.
-pub(super) fn was_watched(formats: &Formats, findings: &Findings) -> bool {
+pub(super) fn was_watched(formats: &Formats, findings: &Findings, job: &Job) -> bool {
     let failures = findings.events.iter().filter(|it| it.is_failure());
     let with_failure: FxHashSet<_> = failures.map(|it| it.at.place.file).collect();
-    (findings.stacks.iter())
+    // Flight recorders dump after a peer's death too.
+    let is_log = |file: FileId| {
+        job.files
+            .get(file.0 as usize)
+            .is_none_or(|it| it.transcript.is_none())
+    };
+    (findings.stacks.iter().filter(|it| is_log(it.place.file)))
         .any(|it| formats.stacks[it.form].spec.dump && !with_failure.contains(&it.place.file))
 }
 
@@ -137,6 +144,7 @@ pub(super) fn hang(
             (hang.sign, hang.odd) = (Some(sign), odd);
         }
     }
+    super::dumps::overrule(evidence, cases, job, &mut hang);
     let is_stuck = match progress {
         Some(Progress::Stopped) => true,
         Some(Progress::Working) => hang.sign.is_some() || !hang.calls.is_empty(),

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::failure::{Epoch, Findings};
-use crate::model::Kind;
+use crate::model::{Kind, LogFile};
 use crate::text::{FileId, Place};
 use crate::writer::{Pid, Rank};
 
@@ -72,7 +72,7 @@ impl Evidence {
 }
 
 /// `is_used` tells, by writer, whether it wrote anything.
-pub(super) fn runs(findings: &Findings, is_used: &[bool]) -> Runs {
+pub(super) fn runs(findings: &Findings, is_used: &[bool], files: &[LogFile]) -> Runs {
     let registry = &findings.registry;
     let of_epoch = |epoch: &Epoch| Evidence {
         ends_launch: epoch.ends_launch,
@@ -124,11 +124,15 @@ pub(super) fn runs(findings: &Findings, is_used: &[bool]) -> Runs {
     };
     let (mut current, mut index, mut file) = (Evidence::default(), 0, None);
     let dumps = files_of_dumps(findings);
+    let transcript = |file: FileId| files.get(file.0 as usize)?.transcript.as_ref();
     let mut epochs = Vec::from_iter(findings.epochs.iter().zip(evidence).enumerate());
     epochs.sort_by_key(|(_, (epoch, _))| dumps.contains(&epoch.start.file));
     for (number, (epoch, next)) in epochs {
         // The files of one job tell of the same launches, but dumps are of the one that hangs.
-        if file.replace(epoch.start.file) != Some(epoch.start.file) {
+        if let Some(transcript) = transcript(epoch.start.file) {
+            let is_its = |run: &Run| Some(run.start) == transcript.launch;
+            index = result.runs.iter().position(is_its).unwrap_or(0);
+        } else if file.replace(epoch.start.file) != Some(epoch.start.file) {
             let last = result.runs.len().saturating_sub(1);
             let is_of_dumps = dumps.contains(&epoch.start.file);
             (current, index) = (next, if is_of_dumps { last } else { 0 });

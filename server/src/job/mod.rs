@@ -5,6 +5,7 @@ mod advice;
 mod agreed;
 mod assemble;
 mod case;
+mod dumps;
 mod examples;
 mod explain;
 mod fuzz;

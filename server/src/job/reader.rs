@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::assemble::assemble;
 use crate::failure::{Recogniser, Session};
 use crate::format::{Field, Formats};
-use crate::model::{Ending, Job, LogFile};
+use crate::model::{Ending, Job, LogFile, Transcript};
 use crate::survey::Alarms;
 use crate::text::{FileId, LONGEST_LINE, Lines, Window};
 use crate::writer::{ChannelKey, Discard, Margins, Sink, Splitter};
@@ -74,6 +74,10 @@ impl Reader {
         }
     }
 
+    pub(crate) fn formats(&self) -> &Formats {
+        &self.formats
+    }
+
     /// For a caller that knows how the job exited.
     pub(crate) fn set_exit_status(&mut self, status: i64) {
         self.ending.exit_status = Some(status);
@@ -108,8 +112,24 @@ impl Reader {
         self.files.push(LogFile {
             path: path.to_owned(),
             lines: 0,
+            transcript: None,
         });
         (self.current, self.margins) = (Some(Default::default()), Margins::default());
+    }
+
+    /// Reads a whole file that is no log. Its name says nothing of who wrote a line.
+    pub(crate) fn read_transcript(
+        &mut self,
+        path: &str,
+        transcript: &Transcript,
+        sink: &mut dyn Sink,
+    ) {
+        self.begin_file("", sink);
+        self.feed(transcript.text.as_bytes(), sink);
+        self.end_file(sink);
+        if let Some(file) = self.files.last_mut() {
+            (file.path, file.transcript) = (path.to_owned(), Some(transcript.clone()));
+        }
     }
 
     pub(crate) fn feed(&mut self, bytes: &[u8], sink: &mut dyn Sink) {

@@ -97,6 +97,8 @@ pub(crate) enum Kind {
     Limit,
     /// A launcher stops what is left, or exits.
     CleanUp,
+    /// The ranks' flight recorders show where they parted ways.
+    Desync,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,6 +107,8 @@ pub(crate) enum Origin {
     Form,
     /// No form describes it: the survey found it by its wording and its place.
     Guess,
+    /// A file that is no log shows it: a core, a flight recorder's dump or accounting.
+    Dump,
 }
 
 /// How the messages of one form behave. docs/formats.md explains each of these.

@@ -103,6 +103,15 @@ pub(crate) enum Progress {
 pub(crate) struct LogFile {
     pub path: String,
     pub lines: u32,
+    /// For a file that is no log, the lines that were read in its place.
+    pub transcript: Option<Transcript>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Transcript {
+    pub text: Arc<str>,
+    /// The start of the launch that it tells of, where the logs have one.
+    pub launch: Option<Place>,
 }
 
 /// One run of a launcher. Ranks and pids start again with each.
@@ -235,6 +244,11 @@ pub(crate) struct FirstCause {
     pub explanation: &'static str,
     /// False where it is only the best lead.
     pub decided: bool,
+}
+
+impl FirstCause {
+    /// The rule for what the flight recorders show, whose reason is a whole verdict.
+    pub(crate) const RECORDED: &str = "flight-recorder";
 }
 
 /// What tells where a job was stuck.

@@ -1,6 +1,7 @@
 //! A job with its sources and known issues: what both front ends ask for.
 
 mod context;
+mod dumps;
 mod feeding;
 mod joined;
 mod last_words;

@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashSet;
 
-use super::feed_stretch;
 use super::piped::Piped;
+use super::{dumps, feed_stretch};
+use crate::dump::{Accounts, Dumps};
 use crate::format::Formats;
 use crate::job::{Job, Reader};
-use crate::text::{self, FileId, LineNumber};
+use crate::text::{self, FileId, JobId, LineNumber};
 use crate::writer::{Discard, LogicalLine, Sink};
 
 /// The path that stands for standard input.
@@ -29,6 +30,7 @@ pub(crate) struct Reading {
     paths: Vec<PathBuf>,
     piped: Piped,
     complaints: Vec<String>,
+    dumps: Dumps,
     /// Counted before unpacking.
     bytes_read: Arc<AtomicU64>,
     bytes_in_all: Option<u64>,
@@ -59,6 +61,10 @@ impl Reading {
         let mut seen = FxHashSet::default();
         files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
         Self {
+            dumps: Dumps {
+                files: text::take_dumps(&mut files),
+                ..Dumps::default()
+            },
             reader: Reader::new(formats),
             bytes_in_all: files.iter().map(|file| size_of(file)).sum(),
             waiting: files.into(),
@@ -72,6 +78,11 @@ impl Reading {
 
     pub(crate) fn set_exit_status(&mut self, status: i64) {
         self.reader.set_exit_status(status);
+    }
+
+    /// Tables of accounting that are not among the paths, and the job's number where it is known.
+    pub(crate) fn set_accounts(&mut self, accounts: Vec<Arc<Accounts>>, job: Option<JobId>) {
+        (self.dumps.accounts, self.dumps.job) = (accounts, job);
     }
 
     pub(crate) fn set_usual_messages(&mut self, hashes: FxHashSet<u64>) {
@@ -112,12 +123,12 @@ impl Reading {
     }
 
     pub(crate) fn finish(self, sink: &mut dyn Sink) -> Log {
-        let mut job = self.reader.finish(sink);
-        job.notices.extend(self.complaints.iter().cloned());
+        let (mut paths, mut complaints) = (self.paths, self.complaints);
+        let job = dumps::finish(self.reader, &self.dumps, &mut paths, &mut complaints, sink);
         Log {
             job,
-            paths: self.paths,
-            complaints: self.complaints,
+            paths,
+            complaints,
             piped: self.piped,
         }
     }
@@ -186,6 +197,10 @@ pub(super) fn read_starts_again(
         }
     };
     for ((index, file), &lines) in (0..).zip(&job.files).zip(lines) {
+        if let Some(transcript) = &file.transcript {
+            reader.read_transcript(&file.path, transcript, &mut known);
+            continue;
+        }
         reader.begin_file(&file.path, &mut known);
         if lines == 0 {
             continue;

@@ -15,6 +15,7 @@ static NAMES: LazyLock<Names> = LazyLock::new(|| {
 struct Names {
     libraries: Vec<String>,
     job_ids: Vec<String>,
+    node: String,
     launcher: Vec<Launcher>,
 }
 
@@ -30,11 +31,11 @@ struct Launcher {
 }
 
 #[derive(Default)]
-pub(super) struct Environment(BTreeMap<String, String>);
+pub(crate) struct Environment(BTreeMap<String, String>);
 
 /// What one launcher's variables say.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Assignment {
+pub(crate) struct Assignment {
     pub variable: &'static str,
     pub rank: u32,
     pub size: Option<u32>,
@@ -44,13 +45,13 @@ pub(super) struct Assignment {
 
 impl Environment {
     /// From entries like `NAME=value`.
-    pub(super) fn new<'a>(entries: impl Iterator<Item = &'a str>) -> Self {
+    pub(crate) fn new<'a>(entries: impl Iterator<Item = &'a str>) -> Self {
         let pairs = entries.filter_map(|entry| entry.split_once('='));
         Self(pairs.map(|(name, it)| (name.into(), it.into())).collect())
     }
 
     /// One for each launcher whose variables it has, whether set for this process or inherited.
-    pub(super) fn assignments(&self) -> Vec<Assignment> {
+    pub(crate) fn assignments(&self) -> Vec<Assignment> {
         let number = |name: &String| self.0.get(name)?.parse().ok();
         let assignment = |launcher: &'static Launcher| {
             let launch = launcher.launch.iter().filter_map(|name| self.0.get(name));
@@ -65,8 +66,13 @@ impl Environment {
         NAMES.launcher.iter().filter_map(assignment).collect()
     }
 
+    /// The scheduler's name for the node that it runs on.
+    pub(crate) fn node(&self) -> Option<&str> {
+        self.0.get(&NAMES.node).map(String::as_str)
+    }
+
     /// Each way to write the id of its job, the plainest first.
-    pub(super) fn job_ids(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn job_ids(&self) -> impl Iterator<Item = String> {
         let fill = |part: &str| match part.split_once('}') {
             Some((name, rest)) => Some(format!("{}{rest}", self.0.get(name)?)),
             None => Some(part.to_owned()),

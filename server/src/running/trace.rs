@@ -60,7 +60,7 @@ impl Tracing<'_> {
                     continue;
                 }
             };
-            let lines = stack_lines(&printed.stacks);
+            let lines = stack_lines(&printed.output);
             // Half a stack would pass for another place.
             if !lines.is_empty() && !printed.is_cut_short {
                 let lacks_python =

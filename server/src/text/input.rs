@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use super::archive::{self, Archive};
 use super::decode::{Bytes, decode, peek};
+use super::dump_kind::DumpKind;
 use crate::language::Language;
 
 const FOLDER_DEPTH: usize = 5;
 /// What lies beside the logs in a job's folder, and may quote their words, as source does.
 const NOT_LOGS: &[&str] = &["json", "md", "toml", "yaml", "yml"];
 
-/// The file itself, or the logs in a folder or archive, in the order in which to read them.
+/// The file itself, or the logs and dumps in a folder or archive, in the order in which to read them.
 ///
 /// What cannot be read is among them, so that the user hears of it when it is opened.
 pub(crate) fn log_files(path: &Path) -> io::Result<Vec<PathBuf>> {
@@ -29,6 +30,23 @@ pub(crate) fn log_files(path: &Path) -> io::Result<Vec<PathBuf>> {
     }
     files.sort_by_cached_key(|file| reading_order(file));
     Ok(files)
+}
+
+/// Leaves only the logs among a job's files.
+pub(crate) fn take_dumps(files: &mut Vec<PathBuf>) -> Vec<(DumpKind, PathBuf)> {
+    let mut dumps = Vec::new();
+    files.retain(|file| {
+        let kind = dump_kind(file);
+        dumps.extend(kind.map(|kind| (kind, file.clone())));
+        kind.is_none()
+    });
+    dumps
+}
+
+/// `None` for a pipe too, since looking would take its first bytes.
+pub(crate) fn dump_kind(path: &Path) -> Option<DumpKind> {
+    stored_size(path)?;
+    DumpKind::of(path, open(path).ok()?)
 }
 
 /// A folder, and those in it in which logs are looked for.
@@ -81,7 +99,7 @@ fn archive_at(path: &Path) -> io::Result<Option<(Arc<Archive>, &Path)>> {
     let Some(file) = archive_file(path) else {
         return Ok(None);
     };
-    let is_log = |name: &Path, head: &[u8]| may_be_log(name, || decode(Cursor::new(head.to_vec())));
+    let is_log = |name: &Path, head: &[u8]| is_wanted(name, || decode(Cursor::new(head.to_vec())));
     Ok(Archive::at(file, is_log)?.zip(path.strip_prefix(file).ok()))
 }
 
@@ -120,7 +138,7 @@ fn logs_in_folder(folder: &Path) -> io::Result<Vec<PathBuf>> {
         }
         match archive_at(&path) {
             Ok(Some((archive, all))) => files.extend(logs_in(&archive, &path, all)),
-            Ok(None) if !may_be_log(&path, || open(&path)) => {}
+            Ok(None) if !is_wanted(&path, || open(&path)) => {}
             Ok(None) => files.push(path),
             Err(_) => files.push(path.join("")),
         }
@@ -131,6 +149,10 @@ fn logs_in_folder(folder: &Path) -> io::Result<Vec<PathBuf>> {
 /// PyTorch's checkpoints have names like `best.pth.tar`.
 fn is_checkpoint(stem: &str) -> bool {
     [".pth", ".pt", ".ckpt"].iter().any(|it| stem.ends_with(it))
+}
+
+fn is_wanted(file: &Path, open: impl Fn() -> io::Result<Bytes>) -> bool {
+    may_be_log(file, &open) || open().is_ok_and(|input| DumpKind::of(file, input).is_some())
 }
 
 /// A file that cannot be read counts.

@@ -5,7 +5,9 @@ mod bars;
 mod clean;
 mod count;
 mod decode;
+mod dump_kind;
 mod input;
+mod job_id;
 mod lines;
 mod place;
 mod records;
@@ -13,7 +15,11 @@ mod window;
 
 pub(crate) use count::counted;
 pub(crate) use decode::{decode, unpacked_name};
-pub(crate) use input::{log_files, log_folders, on_disk, open, open_as_stored, stored_size};
+pub(crate) use dump_kind::DumpKind;
+pub(crate) use input::{
+    dump_kind, log_files, log_folders, on_disk, open, open_as_stored, stored_size, take_dumps,
+};
+pub(crate) use job_id::JobId;
 pub(crate) use lines::{LONGEST_LINE, Lines};
 pub(crate) use place::{FileId, LineNumber, Place, Span};
 pub(crate) use window::{LEAD, Mark, TextLine, Window};

@@ -2,7 +2,7 @@
 
 use super::stuck::{grounds, standstill};
 use super::words::{cut, who};
-use crate::model::{Job, Outcome, Progress, RankSet, Signal};
+use crate::model::{FirstCause, Job, Outcome, Progress, RankSet, Signal};
 use crate::survey::shortened;
 use crate::text::{Place, counted};
 
@@ -21,7 +21,11 @@ pub(crate) struct Headline {
 
 impl Headline {
     pub(crate) fn of(job: &Job) -> Self {
-        if let Some(standstill) = standstill(job).filter(|_| job.outcome == Outcome::Stuck) {
+        let is_recorded =
+            (job.first_cause.as_ref()).is_some_and(|it| it.rule == FirstCause::RECORDED);
+        if let Some(standstill) =
+            standstill(job).filter(|_| job.outcome == Outcome::Stuck && !is_recorded)
+        {
             return Self::stuck(job, &standstill);
         }
         let Some(cause) = &job.first_cause else {
@@ -31,6 +35,12 @@ impl Headline {
         let group = &job.groups[failure.group];
         let verdict = first_cause_label(job).unwrap_or_default();
         let room = LONGEST - verdict.len() - ": ".len() - " · ".chars().count();
+        // What the recorders show names its ranks itself.
+        let who = if is_recorded {
+            String::new()
+        } else {
+            who(job, group)
+        };
         let text = match job.ending.silence.map(|it| it.progress) {
             Some(Progress::Working) if job.outcome == Outcome::Failed => {
                 let reason = cut(&group.reason, LONGEST_QUOTE);
@@ -40,7 +50,7 @@ impl Headline {
         };
         Self {
             verdict,
-            who: cut(&who(job, group), room.saturating_sub(text.chars().count())).into(),
+            who: cut(&who, room.saturating_sub(text.chars().count())).into(),
             text,
             place: Some(failure.reason_place()),
         }
@@ -68,6 +78,11 @@ impl Headline {
                 "the log stops after \"{}\"",
                 shortened(&line.text, LONGEST_QUOTE)
             ),
+            None if job.stacks.is_empty()
+                && (job.files.first()).is_some_and(|it| it.transcript.is_some()) =>
+            {
+                "there is no log, and the other files show no failure".to_owned()
+            }
             None if job.stacks.is_empty() && job.notices.is_empty() => {
                 let is_empty = job.files.iter().all(|file| file.lines == 0);
                 let what = if is_empty {
@@ -140,6 +155,9 @@ pub(crate) fn explanation(job: &Job) -> Option<String> {
             shortened(&end.text, LONGEST_QUOTE / 2)
         )),
         (Outcome::Finished, _, None) => Some("The job exited with status 0.".to_owned()),
+        (_, Some(cause), _) if cause.rule == FirstCause::RECORDED => {
+            Some(cause.explanation.to_owned())
+        }
         (_, Some(cause), _) => grounds(job).or_else(|| Some(cause.explanation.to_owned())),
         (Outcome::Stuck, None, _) => grounds(job),
         (Outcome::Unknown, None, _) if ending.last_line.is_some() => Some(

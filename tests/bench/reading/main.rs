@@ -11,6 +11,7 @@ mod bad_input;
 mod client;
 mod commands;
 mod comparing;
+mod dumps;
 mod generator;
 mod measure;
 mod server;
@@ -53,6 +54,7 @@ enum Row {
     Bad,
     Jobs,
     Good,
+    Dumps,
     Open,
     Requests,
     Append,
@@ -78,6 +80,7 @@ fn main() {
     // The commands come first: a child's peak memory is never less than its parent's.
     commands::run(&bench);
     comparing::run(&bench);
+    dumps::run(&bench);
     server::run(&bench);
 }
 

@@ -3,6 +3,7 @@
 mod big_logs;
 mod client;
 mod compare;
+mod dumps;
 mod edits;
 mod growing;
 mod known_issues;

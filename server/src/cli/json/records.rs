@@ -177,6 +177,7 @@ impl<'a> Records<'a> {
             origin: match failure.origin {
                 Origin::Form => "form",
                 Origin::Guess => "guess",
+                Origin::Dump => "dump",
             },
             time: failure.time.map(|time| time.to_string()),
             last_lines: quotes.collect(),

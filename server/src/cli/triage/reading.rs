@@ -8,6 +8,7 @@ use anyhow::{Context as _, ensure};
 
 use crate::cli::terminal::Progress;
 use crate::compare::{self, Comparison, Profile, Run, SeparateJobs};
+use crate::dump::Accounts;
 use crate::format::Formats;
 use crate::report::{Log, Reading, STANDARD_INPUT};
 use crate::writer::{Discard, Sink};
@@ -16,6 +17,8 @@ pub(super) struct Request<'a> {
     pub paths: &'a [PathBuf],
     pub good: &'a [PathBuf],
     pub exit_status: Option<i64>,
+    /// What `sacct` answered.
+    pub asked: Option<Arc<Accounts>>,
     pub formats: &'a Arc<Formats>,
 }
 
@@ -40,14 +43,20 @@ impl Request<'_> {
         } else {
             let mut progress = Progress::new();
             let show = |done, total| progress.show_jobs(done, total);
-            (log, besides.separate) =
-                compare::read_if_separate(self.paths, self.formats, as_one, show);
+            (log, besides.separate) = compare::read_if_separate(
+                self.paths,
+                self.asked.as_ref(),
+                self.formats,
+                as_one,
+                show,
+            );
         }
         Ok((log, besides))
     }
 
     fn feed(&self, sink: &mut dyn Sink) -> Reading {
         let mut reading = Reading::new(self.paths, self.formats.clone());
+        reading.set_accounts(Vec::from_iter(self.asked.clone()), None);
         if let Some(status) = self.exit_status {
             reading.set_exit_status(status);
         }

@@ -1,5 +1,6 @@
 //! Many jobs: how each ended, each distinct reason once, and the hosts on which failures gather.
 
+mod dumps;
 mod hosts;
 mod names;
 mod placement;
@@ -15,10 +16,12 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use dumps::ask_sacct;
 pub(super) use names::jobs_at;
 pub(crate) use separate::{SeparateJobs, read_if_separate};
 pub(crate) use view::jobs_view;
 
+use crate::dump::Accounts;
 use crate::issues::Match;
 use crate::mask;
 use crate::model::{Job, Outcome, RankSet};
@@ -67,11 +70,13 @@ impl Jobs {
     /// `progress` takes how many jobs have been read, and of how many. It can cancel.
     pub(crate) fn read(
         paths: &[PathBuf],
+        asked: Option<&Arc<Accounts>>,
         context: &Arc<Context>,
         mut progress: impl FnMut(u64, u64) -> ControlFlow<()>,
     ) -> Self {
         let mut all = jobs_at(paths, &context.formats);
         for job in &mut all {
+            job.accounts.extend(asked.cloned());
             let short = context.shorten(Path::new(&job.name)).to_string_lossy();
             if !short.is_empty() {
                 job.name = short.into_owned();

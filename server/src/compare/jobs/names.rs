@@ -1,80 +1,41 @@
 //! Tells from their names which files belong to one job.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::dumps;
+use crate::dump::Accounts;
 use crate::format::Formats;
-use crate::text;
+use crate::text::{self, JobId};
 
 /// The parts of a name that tell one of a job's streams from another.
 const STREAMS: &[&str] = &[
     "out", "err", "stdout", "stderr", "output", "error", "errors", "log", "txt", "o", "e",
 ];
 
-/// An `index` surely numbers the jobs of an array. A `part` may also number steps or tasks.
-const SCHEDULERS_NAMES: [&str; 4] = [
-    // Slurm and LSF.
-    r"^(?:slurm|lsf)[._-]?(?<job>[0-9]+)(?:_(?<index>[0-9]+)|[.-](?<part>[0-9]+))?(?:[._-]|$)",
-    // PBS, Torque, Grid Engine and LSF.
-    r"\.[oe](?<job>[0-9]+)(?:[._-](?<index>[0-9]+))?$",
-    // PBS, where it is given a folder.
-    r"^(?<job>[0-9]+)(?:\[(?<index>[0-9]+)\])?\..*\.(?:OU|ER)$",
-    r"^flux-(?<job>[fƒ][0-9A-Za-z]+|[0-9]+)(?:[.-]|$)",
-];
-/// What users make of `%x-%A_%a.out` and `%x.%j.out`.
-const USERS_NAMES: [&str; 2] = [
-    r"(?:^|[._-])(?<job>[1-9][0-9]{3,})_(?<index>[0-9]+)(?:\.(?:out|err|log))?$",
-    r"(?:^|[._-])(?<job>[1-9][0-9]{4,})(?:[.-](?<part>[0-9]+))?\.(?:out|err)$",
-];
-
-static PATTERNS: LazyLock<Vec<(Regex, bool)>> = LazyLock::new(|| {
-    let schedulers = SCHEDULERS_NAMES.iter().map(|it| (it, true));
-    let all = schedulers.chain(USERS_NAMES.iter().map(|it| (it, false)));
-    all.filter_map(|(source, is_schedulers)| Some((Regex::new(source).ok()?, is_schedulers)))
-        .collect()
-});
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Default)]
 pub(crate) struct JobFiles {
     /// Its first file, or what its per-rank files have in common.
     pub name: String,
     pub paths: Vec<PathBuf>,
     pub id: Option<JobId>,
-    is_per_rank: bool,
-}
-
-/// What a file's name says of the job's number.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct JobId {
-    pub job: String,
-    /// In its array.
-    pub index: Option<u32>,
-    part: Option<u32>,
-    is_schedulers: bool,
-}
-
-impl JobId {
-    fn of(name: &str) -> Option<Self> {
-        PATTERNS.iter().find_map(|(pattern, is_schedulers)| {
-            let found = pattern.captures(name)?;
-            let number = |group| found.name(group)?.as_str().parse().ok();
-            Some(Self {
-                job: found["job"].to_owned(),
-                index: number("index"),
-                part: number("part"),
-                is_schedulers: *is_schedulers,
-            })
-        })
-    }
+    /// What Slurm's accounting says of this job and of others.
+    pub accounts: Vec<Arc<Accounts>>,
+    pub(super) is_per_rank: bool,
+    /// It has only dumps. Such jobs come last.
+    pub(super) lacks_log: bool,
 }
 
 /// The jobs in these files and folders. A path that cannot be listed is a job that cannot be read.
 pub(in crate::compare) fn jobs_at(paths: &[PathBuf], formats: &Formats) -> Vec<JobFiles> {
     let files_at = |path: &PathBuf| text::log_files(path).unwrap_or_else(|_| vec![path.clone()]);
-    sort_into_jobs(paths.iter().flat_map(files_at).collect(), paths, formats)
+    let mut files: Vec<PathBuf> = paths.iter().flat_map(files_at).collect();
+    let dumps = text::take_dumps(&mut files);
+    let mut jobs = sort_into_jobs(files, paths, formats);
+    dumps::hand_out(dumps, &mut jobs);
+    jobs
 }
 
 fn sort_into_jobs(mut files: Vec<PathBuf>, named: &[PathBuf], formats: &Formats) -> Vec<JobFiles> {
@@ -100,6 +61,7 @@ fn sort_into_jobs(mut files: Vec<PathBuf>, named: &[PathBuf], formats: &Formats)
             paths: vec![file.clone()],
             id: JobId::of(&stem.file_name().unwrap_or_default().to_string_lossy()),
             is_per_rank: shared.is_some(),
+            ..JobFiles::default()
         };
         (stem.to_owned(), job)
     };

@@ -22,7 +22,9 @@ pub(super) fn read_each(
     let next = AtomicUsize::new(0);
     let read_next = || {
         let index = next.fetch_add(1, Relaxed);
-        let mut reading = Reading::new(&jobs.get(index)?.paths, formats.clone());
+        let job = jobs.get(index)?;
+        let mut reading = Reading::new(&job.paths, formats.clone());
+        reading.set_accounts(job.accounts.clone(), job.id.clone());
         let mut placement = Placement::default();
         while reading.step(&mut placement) {}
         let log = reading.finish(&mut placement);

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{JobFiles, jobs_at};
 use super::reading::read_each;
+use crate::dump::Accounts;
 use crate::format::Formats;
 use crate::model::{Failure, Job, Outcome, Rank, Role};
 use crate::report::Log;
@@ -41,6 +42,7 @@ impl SeparateJobs {
 /// `read_as_one` is called where the names do not decide. Its log is returned unless they are separate.
 pub(crate) fn read_if_separate(
     paths: &[PathBuf],
+    asked: Option<&Arc<Accounts>>,
     formats: &Arc<Formats>,
     read_as_one: impl FnOnce() -> Log,
     mut progress: impl FnMut(u64, u64),
@@ -49,19 +51,25 @@ pub(crate) fn read_if_separate(
     if !paths.iter().all(is_on_disk) || matches!(paths, [path] if path.is_file()) {
         return (read_as_one(), None);
     }
-    let jobs = jobs_at(paths, formats);
-    let as_one = match (!are_numbered(&jobs)).then(read_as_one) {
-        Some(log) if jobs.len() < 2 => return (log, None),
+    let mut jobs = jobs_at(paths, formats);
+    (jobs.iter_mut()).for_each(|job| job.accounts.extend(asked.cloned()));
+    // Dumps that no log claims say nothing of how many jobs there are.
+    let (with_log, without) = jobs.split_at(jobs.partition_point(|job| !job.lacks_log));
+    let as_one = match (!are_numbered(with_log)).then(read_as_one) {
+        Some(log) if with_log.len() < 2 => return (log, None),
         as_one => as_one,
     };
-    let mut logs = Vec::new();
-    read_each(&jobs, formats, |index, log, _| {
-        logs.push((index, log));
-        progress(logs.len() as u64, jobs.len() as u64);
-        ControlFlow::Continue(())
-    });
-    logs.sort_by_key(|&(index, _)| index);
-    let logs: Vec<Log> = logs.into_iter().map(|(_, log)| log).collect();
+    let mut read = |jobs: &[JobFiles]| {
+        let mut logs = Vec::new();
+        read_each(jobs, formats, |index, log, _| {
+            logs.push((index, log));
+            progress(logs.len() as u64, jobs.len() as u64);
+            ControlFlow::Continue(())
+        });
+        logs.sort_by_key(|&(index, _)| index);
+        Vec::from_iter(logs.into_iter().map(|(_, log)| log))
+    };
+    let mut logs = read(with_log);
     let hides_a_failure =
         |one: &Log| !one.job.outcome.is_bad() && logs.iter().any(|it| it.job.outcome.is_bad());
     let are_separate =
@@ -69,6 +77,7 @@ pub(crate) fn read_if_separate(
     if let Some(log) = as_one.filter(|it| !are_separate(it)) {
         return (log, None);
     }
+    logs.extend(read(without));
     let is_job = |log: &&Log| !log.paths.is_empty() && log.job.ending.other_file.is_none();
     let outcomes = Vec::from_iter(logs.iter().filter(is_job).map(|log| log.job.outcome));
     let separate = SeparateJobs {
@@ -177,6 +186,8 @@ fn renumber(job: &mut Job, before: &Job) {
         file(&mut launch.start.file);
         shift(launch.first_cause.as_mut_slice(), failures);
     }
+    let transcripts = job.files.iter_mut().filter_map(|it| it.transcript.as_mut());
+    (transcripts.filter_map(|it| it.launch.as_mut())).for_each(|start| file(&mut start.file));
     for failure in &mut job.failures {
         file(&mut failure.place.file);
         spans(&mut failure.spans);

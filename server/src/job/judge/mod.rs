@@ -82,6 +82,7 @@ impl<'a> Judge<'a> {
         };
         let is_waiting = |case: &Case| match case.kind {
             Kind::Stall => case.sequel < Sequel::Much && !ends_well(case),
+            Kind::Desync => evidence.is_timeout(case) && !ends_well(case),
             Kind::Limit => evidence.is_timeout(case) && end.hang.is_some(),
             _ => case.is_fatal && evidence.is_timeout(case),
         };

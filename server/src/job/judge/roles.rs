@@ -9,7 +9,7 @@ use crate::survey;
 
 pub(in crate::job) fn role_of(kind: Kind) -> Role {
     match kind {
-        Kind::Complaint | Kind::AbortCall | Kind::Crash | Kind::Limit => Role::Cause,
+        Kind::Complaint | Kind::AbortCall | Kind::Crash | Kind::Limit | Kind::Desync => Role::Cause,
         Kind::PeerLost | Kind::Stopped | Kind::CleanUp => Role::Consequence,
         Kind::Error | Kind::Exit | Kind::Stall | Kind::Unconfirmed | Kind::Harmless => {
             Role::Unknown

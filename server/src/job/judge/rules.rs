@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use crate::job::case::{Case, Evidence, Guessed};
 use crate::job::survival::Sequel;
-use crate::model::{FirstCause, Kind, Role, Signal, Time};
+use crate::model::{Event, FirstCause, Kind, Role, Signal, Time};
 
 /// A failure to which a rule applies yields to every one to which it does not.
 struct Rule {
@@ -186,10 +186,11 @@ pub(super) struct Suspect<'a> {
     is_unconfirmed: bool,
     /// An abort or a signal that the same process reported later is part of it.
     has_sequel: bool,
+    first: &'a Event,
 }
 
 impl<'a> Suspect<'a> {
-    pub(super) fn new(evidence: Evidence<'_>, case: &'a Case, index: usize) -> Self {
+    pub(super) fn new(evidence: Evidence<'a>, case: &'a Case, index: usize) -> Self {
         let is_end = |it: usize| evidence.event(it).is_generic;
         Self {
             index,
@@ -200,6 +201,7 @@ impl<'a> Suspect<'a> {
                 .iter()
                 .find_map(|&it| evidence.event(it).at.time),
             is_unconfirmed: evidence.doubt(case) == Sequel::Little && case.verdicts.is_empty(),
+            first: evidence.first(case),
             has_sequel: !is_end(case.events[0]) && case.all_events().any(is_end),
         }
     }
@@ -217,8 +219,34 @@ pub(super) fn best<'a, 'b>(all: impl Iterator<Item = &'b Suspect<'a>>) -> Option
     // Only some clocks can be compared, so this is no total order, and must not be used to sort.
     all.min_by(|one, other| {
         let by_time = || one.by_time(other).unwrap_or(one.index.cmp(&other.index));
-        one.yields.cmp(&other.yields).then_with(by_time)
+        let rank = |it: &Suspect<'_>| (it.case.kind != Kind::Desync, it.yields);
+        rank(one).cmp(&rank(other)).then_with(by_time)
     })
+}
+
+/// The explanation of what the flight recorders show, and whether that settles it.
+fn recorded(finding: &Event) -> (&'static str, bool) {
+    match (
+        finding.is_timeout,
+        finding.is_named_first && !finding.form.unreliable,
+    ) {
+        (true, true) => (
+            "The flight recorders show where the ranks parted ways.",
+            true,
+        ),
+        (true, false) if finding.form.unreliable => (
+            "The flight recorders show who waits. A rank that hangs or has died may write no dump, but its file may also just be elsewhere.",
+            false,
+        ),
+        (true, false) => (
+            "The flight recorders show where the ranks wait, but not whose fault that is.",
+            false,
+        ),
+        (false, _) => (
+            "The flight recorders show that the ranks disagreed. The collective went through, so its result is probably wrong.",
+            false,
+        ),
+    }
 }
 
 pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstCause {
@@ -238,6 +266,7 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
     let is_one_file = rival.is_none_or(|it| it.case.place.file == best.case.place.file);
     let is_unconfirmed = best.is_unconfirmed && rival.is_none_or(Suspect::may_be_cause);
     let (rule, (explanation, decided)) = match (weakness, best.case.guess) {
+        _ if best.case.kind == Kind::Desync => (FirstCause::RECORDED, recorded(best.first)),
         (Some((rule, _)), _) if !rule.to_best.1 => (rule.name, rule.to_best),
         (_, Some(Guessed::Sure)) if !is_tie => (
             "last-words",

@@ -81,7 +81,7 @@ pub(super) fn jobs(session: &Session, named: &LogName, task: &Arc<Task>) -> Resu
         .iter()
         .for_each(|path| session.workspace.note_log(path));
     let context = session.workspace.knowledge().context;
-    let jobs = Jobs::read(&paths, &context, |done, total| {
+    let jobs = Jobs::read(&paths, None, &context, |done, total| {
         task.step("Reading the jobs", total);
         task.advance(done);
         match task.is_cancelled() {

@@ -16,7 +16,7 @@ use crate::job::Job;
 use crate::lsp::progress::Task;
 use crate::lsp::stamp::LogStamp;
 use crate::report::{Context, Reading};
-use crate::text;
+use crate::text::{self, DumpKind, dump_kind};
 use crate::writer::Discard;
 
 const SAMPLE: u64 = 4096;
@@ -80,7 +80,9 @@ impl DiskLog {
             return Ok(last.analysis.clone());
         }
         let (job, files) = match &stamps.files[..] {
-            [LogStamp { file, .. }] if is_plain_text(&file.path) => {
+            [LogStamp { file, .. }]
+                if is_plain_text(&file.path) && dump_kind(&file.path).is_none() =>
+            {
                 let job = Tail::follow(&mut self.tail, &file.path, &context.formats, task);
                 let job = job.with_context(|| cannot_read(&file.path))?;
                 (job, vec![file.path.clone()])
@@ -144,7 +146,8 @@ pub(in crate::lsp) fn is_plain_text(path: &Path) -> bool {
             .read_to_end(&mut decoded)?;
         Ok(raw == decoded)
     };
-    compare().unwrap_or(false)
+    // Only the transcript of accounting has the lines of its file.
+    matches!(dump_kind(path), None | Some(DumpKind::Accounting)) && compare().unwrap_or(false)
 }
 
 fn read_whole(
