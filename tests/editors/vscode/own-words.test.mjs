@@ -42,6 +42,7 @@ scene("F12 goes from any line to the statement that printed it", async () => {
   const log = fs.readFileSync(path.join(folder, "tagged.log"), "utf8");
   for (const printed of [complaint, /step .* residual/]) {
     await code.openFile("tagged.log");
+    await code.lens("Summary").waitFor();
     await code.goToLine(lineOf(log, printed));
     await code.press("F12");
     await code.isAt("complain.c", lineOf(source, printed));
