@@ -23,6 +23,7 @@ need() {
       elfutils) provide 'have eu-stack' elfutils elfutils ;;
       python-mpi) provide have_pip python3-pip 'python pip' && pip_install python-mpi py-spy 'mpi4py>=4.1' ;;
       slurm) provide 'have sbatch /usr/sbin/slurmctld /usr/sbin/slurmd /usr/sbin/munged' 'munge slurmctld slurmd slurm-client' '' ;;
+      installers) provide have_venv 'python3-pip python3-venv' 'python pip' && pip_install installers pipx uv ;;
       dwz) provide 'have dwz' dwz '' ;;
       debuginfod) provide 'have debuginfod' debuginfod '' ;;
       cross-compilers)
@@ -93,6 +94,7 @@ pip_install() {
 }
 
 have_pip() { python3 -m pip --version >/dev/null 2>&1; }
+have_venv() { have_pip && python3 -c 'import ensurepip' 2>/dev/null; }
 have_node() { have node npm && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; }
 have_chromium() { have chromium || have google-chrome || have chromium-browser; }
 have_open_mpi() { have mpicc.openmpi mpirun.openmpi || { have mpicc mpirun && mpirun --version 2>&1 | grep -q 'Open MPI'; }; }

@@ -39,7 +39,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-        if: runner.os == 'Linux'
       - uses: actions/setup-node@v4
         with:
           node-version: 22
@@ -53,6 +52,13 @@ jobs:
         run: |
           tar -xzf ../../target/dist/*.tar.gz -C "$RUNNER_TEMP" --strip-components 1
           ${{ matrix.emulator }} "$RUNNER_TEMP/bin/ranklens" triage heat.log | grep 'heat.c:12'
+      - name: Install the wheel and run it on the demo
+        if: ${{ !matrix.emulator }}
+        working-directory: editors/demo
+        run: |
+          python3 -m venv "$RUNNER_TEMP/venv"
+          "$RUNNER_TEMP/venv/bin/pip" install --no-index ../../target/dist/*.whl
+          "$RUNNER_TEMP/venv/bin/ranklens" triage heat.log | grep 'heat.c:12'
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}

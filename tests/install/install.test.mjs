@@ -5,7 +5,7 @@ import path from "node:path";
 import { before, test } from "node:test";
 import { documented, executable, root, run, scratch, workspace, write } from "../editors/support.mjs";
 import { mainJob } from "../editors/vscode/main-job.mjs";
-import { Workbench } from "../editors/vscode/workbench.mjs";
+import { packageExtension, Workbench } from "../editors/vscode/workbench.mjs";
 
 let repository, released;
 
@@ -33,14 +33,14 @@ before(() => {
 });
 
 /** Runs the main job in a Neovim whose only set-up is `init` and what lies under the home folder. */
-function mainJobInNeovim({ bin, home = scratch(), init = "" }) {
-  const env = { PATH: `${bin}:${process.env.PATH}`, HOME: home, LANG: "C.UTF-8" };
+function mainJobInNeovim({ bin, home = scratch(), init = "", PATH = `${bin}:${process.env.PATH}` }) {
+  const env = { PATH, HOME: home, LANG: "C.UTF-8" };
   write(home, ".config/nvim/init.lua", init);
   const job = `
     dofile(${JSON.stringify(path.join(root, "tests/editors/neovim/support.lua"))}).main_job()
     assert(vim.bo.syntax == 'ranklens' and vim.b.current_syntax == 'ranklens', 'no colours')
     vim.cmd.help('ranklens')
-    io.write(vim.fn.exepath('ranklens'))`;
+    io.write(vim.fn.exepath(require('ranklens.server').executable()))`;
   const output = run("nvim", ["--headless", "-S", write(home, "job.lua", job), "-c", "qall!"], {
     cwd: workspace(),
     env,
@@ -51,15 +51,20 @@ function mainJobInNeovim({ bin, home = scratch(), init = "" }) {
 const pluginInCheckout = `vim.opt.runtimepath:append(${JSON.stringify(path.join(root, "editors/nvim"))})`;
 
 /** Shares the checkout's compiled dependencies, and leaves its executable alone. */
-function cargo(args, options) {
+function sharingBuilds() {
   const metadata = JSON.parse(run("cargo", ["metadata", "--no-deps", "--format-version=1"], { cwd: root }));
-  const shared = {
+  return {
+    ...process.env,
     CARGO_BUILD_BUILD_DIR: metadata.build_directory ?? metadata.target_directory,
     CARGO_INCREMENTAL: "0",
+    CARGO_TARGET_DIR: scratch(),
   };
-  const target = scratch();
-  run("cargo", [...args, "--locked", "--target-dir", target], { env: { ...process.env, ...shared }, ...options });
-  return target;
+}
+
+function cargo(args, options) {
+  const env = sharingBuilds();
+  run("cargo", [...args, "--locked"], { env, ...options });
+  return env.CARGO_TARGET_DIR;
 }
 
 function cargoInstall(...source) {
@@ -91,6 +96,47 @@ test("the .vsix, with the server inside", async (t) => {
   await mainJob(code);
 });
 
+const hasRust = (folder) => ["cargo", "rustc"].some((name) => fs.existsSync(path.join(folder, name)));
+const withoutRust = process.env.PATH.split(":")
+  .filter((folder) => !hasRust(folder))
+  .join(":");
+
+/** Installs with the pip of a new virtual environment, and gives its folder of programs. */
+function pipInstall(args, env) {
+  const bin = path.join(scratch(), "bin");
+  run("python3", ["-m", "venv", path.dirname(bin)]);
+  run(path.join(bin, "pip"), ["install", ...args], { env });
+  return bin;
+}
+
+test("the wheel, with pip and uvx and without Rust", () => {
+  const [wheel, env] = [release(".whl"), { ...process.env, PATH: withoutRust, UV_CACHE_DIR: scratch() }];
+  if (process.platform === "linux") assert.match(wheel, /-py3-none-manylinux_2_17_/);
+  const bin = pipInstall(["--no-index", wheel], env);
+  mainJobInNeovim({ bin, PATH: `${bin}:${withoutRust}`, init: pluginInCheckout });
+  const summary = run("uvx", ["--offline", "--from", wheel, "ranklens", "triage", "heat.log"], {
+    cwd: workspace(),
+    env: { ...env, RANKLENS_HOME: scratch() },
+  });
+  assert.match(summary, /Source src\/heat\.c:12/);
+});
+
+test("both editors find what pipx installed, though it is not on PATH", async (t) => {
+  const home = scratch();
+  const bin = path.join(home, ".local/bin");
+  const folders = { PIPX_HOME: scratch(), PIPX_BIN_DIR: bin, PIPX_MAN_DIR: scratch(), UV_CACHE_DIR: scratch() };
+  run("pipx", ["install", release(".whl")], { env: { ...process.env, ...folders, PATH: withoutRust } });
+  mainJobInNeovim({ bin, home, PATH: withoutRust, init: pluginInCheckout });
+  const code = await Workbench.open({ folder: workspace(), vsix: packageExtension(), home });
+  t.after(() => code.close());
+  await mainJob(code);
+});
+
+test("pip install from git", () => {
+  const env = { ...sharingBuilds(), MATURIN_PEP517_ARGS: "--profile dev" };
+  mainJobInNeovim({ bin: pipInstall([`git+file://${repository}`], env), init: pluginInCheckout });
+});
+
 test("the crate", () => {
   const packaged = path.join(cargo(["package", "--no-verify"], { cwd: repository }), "package");
   const crate = fs.readdirSync(packaged).find((name) => name.endsWith(".crate"));
@@ -108,16 +154,19 @@ const lines = (heading) => documented("installing.md", heading).replace("REPOSIT
 test("vim.pack", (t) => {
   if (/^NVIM v0\.11/.test(run("nvim", ["--version"]))) return t.skip("vim.pack came with Neovim 0.12");
   const sayYes = "vim.fn.confirm = function() return 1 end\n";
-  mainJobInNeovim({ bin: path.dirname(executable), init: sayYes + lines("With vim.pack") });
+  const bin = path.dirname(executable);
+  mainJobInNeovim({ bin, init: sayYes + lines("With vim.pack") });
+  const withOptions = `vim.pack.add({ 'file://${repository}' }, { load = true })\nrequire('ranklens').setup({})`;
+  mainJobInNeovim({ bin, init: sayYes + withOptions });
 });
 
 test("the lines for lazy.nvim, under a stand-in that does with a spec what lazy.nvim documents", () => {
   const init = `
     vim.go.loadplugins = false
     local spec = ${lines("With lazy.nvim")}
-    spec.dir = vim.fn.stdpath('data') .. '/lazy/' .. spec.name
-    vim.system({ 'git', 'clone', spec.url, spec.dir }):wait()
-    vim.opt.runtimepath:append(spec.dir)
-    spec.config(spec)`;
+    local folder = vim.fn.stdpath('data') .. '/lazy/ranklens'
+    vim.system({ 'git', 'clone', spec.url, folder }):wait()
+    vim.opt.runtimepath:append(folder)
+    vim.cmd.source(folder .. '/plugin/*.lua')`;
   mainJobInNeovim({ bin: path.dirname(executable), init });
 });

@@ -107,13 +107,14 @@ function showMessage({ type, message }: lsp.ShowMessageParams): void {
   else void vscode.window.showInformationMessage(inert(message));
 }
 
-/** The setting, or else the bundled executable, or else the one on PATH. */
+/** The setting, or else the bundled executable, or else the one on PATH or where pipx puts it. */
 async function findExecutable(context: vscode.ExtensionContext): Promise<string | undefined> {
   const setting = vscode.workspace.getConfiguration("ranklens").get("server.path", "");
   const wanted = setting.replace(/^~(?=\/)/, homedir());
   const name = wanted || "ranklens";
   const folders = (process.env.PATH ?? "").split(path.delimiter);
   if (!wanted) folders.unshift(context.asAbsolutePath("server"));
+  folders.push(path.join(homedir(), ".local/bin"));
 
   // A relative folder would let the workspace choose the program.
   const candidates = path.isAbsolute(name)

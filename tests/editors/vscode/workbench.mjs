@@ -38,7 +38,7 @@ const plain = (text) => text.replaceAll("\u00a0", " ").replaceAll("\u200b", "");
 
 export class Workbench {
   /** Installs `vsix`, unless `state` already holds an extension, and opens `folder`. */
-  static async open({ folder, state = scratch(), vsix, settings, trusted = true, height = 1200 }) {
+  static async open({ folder, state = scratch(), vsix, settings, trusted = true, height = 1200, home }) {
     const self = new Workbench();
     Object.assign(self, { folder, state });
     write(state, "data/User/settings.json", JSON.stringify({ ...quietSettings, ...settings }));
@@ -49,6 +49,7 @@ export class Workbench {
     command.push("--config", write(state, "config.yaml", "auth: none\n"));
     const env = {
       ...process.env,
+      ...(home && { HOME: home }),
       EXTENSIONS_GALLERY: "{}",
       RANKLENS_HOME: `${state}/home`,
       XDG_DATA_HOME: state,

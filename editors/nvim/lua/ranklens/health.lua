@@ -2,7 +2,7 @@ local M = {}
 
 function M.check()
   vim.health.start('ranklens')
-  local wanted = vim.fs.normalize(require('ranklens').options.executable)
+  local wanted = require('ranklens.server').executable()
   local executable = vim.fn.exepath(wanted)
   if executable == '' then
     return vim.health.error(

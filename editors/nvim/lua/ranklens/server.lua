@@ -58,6 +58,15 @@ local function settings()
   return vim.tbl_extend('force', vim.empty_dict(), plugin.options.settings)
 end
 
+--- The option, or else where pipx and `pip install --user` put it, which is often not on PATH.
+---@return string
+function M.executable()
+  local wanted = vim.fs.normalize(plugin.options.executable)
+  local installed = vim.fs.normalize('~/.local/bin/ranklens')
+  local is_elsewhere = wanted == 'ranklens' and vim.fn.executable(wanted) == 0 and vim.fn.executable(installed) == 1
+  return is_elsewhere and installed or wanted
+end
+
 --- The server for a file, started if need be. Its workspace is the file's project, or else the current folder.
 ---@param path string
 ---@return vim.lsp.Client?
@@ -66,7 +75,7 @@ function M.for_path(path)
   if writer then
     return vim.lsp.get_client_by_id(writer)
   end
-  local executable = vim.fs.normalize(plugin.options.executable)
+  local executable = M.executable()
   if vim.fn.executable(executable) == 0 then
     vim.notify_once(('ranklens: cannot run `%s`. See :checkhealth ranklens'):format(executable), vim.log.levels.WARN)
     return nil
