@@ -164,6 +164,12 @@ fn fortran_input() {
         "closing /",
         "echo / >> in.nml;",
     );
+    let job = Job::built_by("echo 'read *, n; end' > job.f90; gfortran job.f90 -o job");
+    job.check(
+        "n=many; @ echo $n | ./job",
+        "in place of a number",
+        "n=12345;",
+    );
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub(super) struct Said {
     rest: Vec<Searchable>,
     /// All its lines but those of its stacks.
     lines: Searchable,
-    /// What its process printed last, which may have nothing to do with it.
+    /// What its process printed last, or right after a guess, which may have nothing to do with it.
     last_lines: Searchable,
     /// The same for what anyone printed near it.
     nearby: Searchable,
@@ -116,7 +116,13 @@ impl Said {
             let is_unexplained = self.is_bare || failure.role == Role::Consequence;
             let is_near =
                 |place: Place| !is_own(place) && (place < failure.place || is_unexplained);
+            // A guess can end before the line that says why.
+            let is_next = |place: Place| {
+                let line = place.line.saturating_sub(1);
+                failure.origin == Origin::Guess && !is_own(place) && is_own(Place { line, ..place })
+            };
             let last_lines = self.other_texts.iter().map(String::as_str);
+            let last_lines = last_lines.chain(lines(&is_next));
             let matters = |line: &&str| !VOCABULARY.is_harmless(line);
             self.last_lines = Searchable::of(last_lines.filter(matters));
             self.nearby = Searchable::of(lines(&is_near).into_iter().filter(matters));

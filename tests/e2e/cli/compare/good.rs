@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::{column, json_of};
@@ -135,4 +137,31 @@ fn a_good_run_that_is_missing_or_failed_is_named() {
     assert_has(text(&output.stderr), "cannot read gone.log");
     let summary = sandbox.stdout(&["triage", "--good", "job.log", "job.log"]);
     assert_has(&summary, "job.log does not look like a good run");
+}
+
+#[test]
+fn the_reason_of_each_real_pair_is_among_the_first_five_differences() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reasons/captured");
+    let paths = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|it| it.unwrap().path());
+    let good: Vec<_> = paths
+        .filter(|it| it.extension().is_some_and(|it| it == "good"))
+        .collect();
+    assert_eq!(good.len(), 21);
+    let plain = |text: &Value| {
+        let words = text.as_str().unwrap().split_whitespace();
+        words.collect::<String>().to_lowercase()
+    };
+    for good in good {
+        let labels = std::fs::read(good.with_extension("json")).unwrap();
+        let labels: Value = serde_json::from_slice(&labels).unwrap();
+        let log = good.with_extension("log");
+        let [good, log] = [&good, &log].map(|it| it.to_str().unwrap());
+        let report = Sandbox::new().triage(&["--no-catalogue", "--good", good, log]);
+        let differences = report["differences"].as_array().unwrap().iter().take(5);
+        let first: String = differences.map(|it| plain(&it["text"])).collect();
+        let mut says = labels["says"].as_array().unwrap().iter();
+        assert!(says.any(|it| first.contains(&plain(it))), "{log}: {first}");
+    }
 }
