@@ -123,15 +123,50 @@ fn no_dump_is_a_finding_of_its_own() {
     let alone = sandbox.triage(&["job/trace_rank_3"]);
     assert_eq!(alone["hang"]["odd"], json!(null));
 
-    // It does not hide what the others prove.
+    // Gloo does not record whether rank 3 got through its last collective, or lost rank 0 in it.
     let sandbox = recorded("chain");
     remove(&sandbox, "job/trace_rank_0");
     let summary = sandbox.stdout(&["triage", "job"]);
     assert!(
-        summary.starts_with("Stuck: rank 3 never joined"),
+        summary.starts_with("Stuck: rank 0 wrote no dump"),
         "{summary}"
     );
-    assert_has(&summary, "Also suspect: rank 0 wrote no dump");
+    assert_has(&summary, "Also suspect: rank 3 never joined");
+}
+
+#[test]
+fn ranks_that_lost_a_peer_point_to_the_one_without_a_dump() {
+    let sandbox = recorded("healthy");
+    remove(&sandbox, "job/trace_rank_2");
+    let report = sandbox.triage(&["job"]);
+    assert_eq!(report["failures"], json!([]));
+    assert_eq!(
+        notices(&report),
+        "There is no flight-recorder dump of rank 2."
+    );
+    let lost = |rank| {
+        format!(
+            "[rank{rank}]: Traceback (most recent call last):
+[rank{rank}]:   File \"train.py\", line 24, in average
+[rank{rank}]: RuntimeError: [gloo/transport/tcp/pair.cc:537] Connection reset by peer
+"
+        )
+    };
+    sandbox.write("job/job.log", [0, 1, 3].map(lost).concat());
+    let line = first_line(&sandbox, &["job"]);
+    assert!(
+        line.starts_with("Best lead: rank 2 wrote no dump"),
+        "{line}"
+    );
+    assert_eq!(sandbox.triage(&["job"])["outcome"], "failed");
+}
+
+#[test]
+fn dumps_beside_several_logs_are_no_job_of_their_own() {
+    let sandbox = recorded("kind");
+    sandbox.write("job/train.log", "step 1\n");
+    sandbox.write("job/loader.log", "opened shard 1\n");
+    assert_eq!(first_line(&sandbox, &["job"]), KIND);
 }
 
 #[test]

@@ -85,6 +85,29 @@ fn groups_that_are_entered_in_another_order_deadlock() {
 }
 
 #[test]
+fn members_that_got_past_a_broadcast_still_wait_with_their_group() {
+    let (first, past) = (
+        "0123 2 started broadcast",
+        "0123 2 completed broadcast;0123 3 started all_reduce",
+    );
+    check(
+        [first, past, "12 1 started all_gather", first],
+        "rank 2 waits in all_gather (collective 1 of group 12), and ranks 0-1,3 wait in broadcast (collective 2) or later, each for the other",
+        Some("2"),
+    );
+}
+
+#[test]
+fn a_missing_dump_does_not_hide_what_the_others_prove() {
+    let summary = job([SUM, "", SUM, "23 0 completed split"]).stdout(&["triage", "job"]);
+    assert!(
+        summary.starts_with("Stuck: rank 3 never joined"),
+        "{summary}"
+    );
+    assert_has(&summary, "Also suspect: rank 1 wrote no dump");
+}
+
+#[test]
 fn the_first_mismatch_counts_and_not_the_hang_that_follows_it() {
     let with = |size| format!("0123 2 completed all_reduce={size};0123 3 started broadcast={size}");
     let (usual, other) = (with(8), with(4));

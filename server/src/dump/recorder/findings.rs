@@ -42,7 +42,14 @@ impl<'a> Judge<'a> {
             .or_else(|| self.absence(&waits))
             .or_else(|| self.deadlock(&waits))
             .or_else(|| self.standstill(&waits));
-        proven.into_iter().chain(self.no_dump(&waits)).collect()
+        let mut findings = Vec::from_iter(proven.into_iter().chain(self.no_dump(&waits)));
+        let is_open = |it: &Finding<'_>| {
+            it.kind == "absence"
+                && !it.has_stack
+                && it.ranks.iter().all(|it| self.world.may_be_bereft(it))
+        };
+        findings.sort_by_cached_key(is_open);
+        findings
     }
 
     fn mismatch(
@@ -144,26 +151,44 @@ impl<'a> Judge<'a> {
     }
 
     fn deadlock(&self, waits: &[Wait<'a>]) -> Option<Finding<'a>> {
-        let mut circle = Vec::from_iter(waits::circle(waits).into_iter().map(|it| &waits[it]));
-        let all = RankSet::union(circle.iter().map(|wait| &wait.ranks));
-        circle.sort_by_key(|wait| (wait.ranks.len(), wait.step.rank));
-        let (few, most) = (circle.first()?, circle.last()?);
-        let are_odd = most.ranks.len() * 2 > all.len();
-        let stands = |it: &Wait<'_>| format!("{} in {}", wait(&it.ranks), self.call(&it.step));
+        let circle = waits::circle(waits).into_iter().map(|it| &waits[it]);
+        let party = |wait: &Wait<'a>| {
+            // Some members get past a broadcast that others wait in, and stop in the group's next call.
+            let of_group = |it: &&Wait<'_>| {
+                it.step.team == wait.step.team && !it.step.call.operation.is_between_two
+            };
+            let alike = Vec::from_iter(waits.iter().filter(of_group));
+            match alike.iter().min_by_key(|it| it.step.record.number) {
+                Some(first) if of_group(&wait) => (
+                    RankSet::union(alike.iter().map(|it| &it.ranks)),
+                    first.step,
+                    alike.len() > 1,
+                ),
+                _ => (wait.ranks.clone(), wait.step, false),
+            }
+        };
+        let mut circle = Vec::from_iter(circle.map(party));
+        circle.sort_by_key(|(ranks, step, _)| (ranks.len(), step.rank));
+        circle.dedup_by_key(|(_, step, _)| step.rank);
+        let all = RankSet::union(circle.iter().map(|party| &party.0));
+        let [few, .., most] = &circle[..] else {
+            return None;
+        };
+        let are_odd = most.0.len() * 2 > all.len();
+        let stands = |(ranks, step, is_spread): &(RankSet, Step<'_>, bool)| {
+            let later = if *is_spread { " or later" } else { "" };
+            format!("{} in {}{later}", wait(ranks), self.call(step))
+        };
         let how = match circle.len() {
             2 => "each for the other".to_owned(),
             count => format!("in a circle of {count} calls"),
         };
         Some(Finding {
             kind: "deadlock",
-            ranks: if are_odd {
-                all.without(&most.ranks)
-            } else {
-                all
-            },
+            ranks: if are_odd { all.without(&most.0) } else { all },
             are_odd,
             sentence: format!("{}, and {}, {how}", stands(few), stands(most)),
-            step: few.step,
+            step: few.1,
             has_stack: true,
         })
     }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Logs, Transcripts, one_line};
 use crate::format::Formats;
-use crate::model::{Rank, RankSet};
+use crate::model::{Rank, RankSet, Role};
 use crate::text::{Place, counted};
 use files::ByRank;
 use findings::{Finding, Judge};
@@ -36,7 +36,10 @@ pub(super) fn transcribe(
         .iter()
         .filter(|it| Some(it.start) == launch);
     let in_log = RankSet::union(in_log.map(|launch| &launch.ranks));
+    let failures = logs.job.failures.iter();
+    let bereft = failures.filter(|it| it.role == Role::Consequence && !it.hearsay);
     let run = Run {
+        bereft: bereft.filter_map(|it| it.owner.rank).collect(),
         ranks: in_log,
         unreadable,
         launch,
@@ -60,6 +63,7 @@ pub(super) fn transcribe_bytes<'a>(dumps: impl Iterator<Item = &'a [u8]>, format
 #[derive(Default)]
 struct Run {
     ranks: RankSet,
+    bereft: RankSet,
     unreadable: RankSet,
     launch: Option<Place>,
 }
@@ -72,6 +76,7 @@ impl Run {
         let world = World::new(
             dumps.iter().map(|(&rank, dump)| (rank, &dump.1)),
             &self.ranks,
+            &self.bereft,
         );
         let judge = Judge {
             world: &world,

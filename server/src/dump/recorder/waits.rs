@@ -83,7 +83,7 @@ fn members<'a>(world: &World<'a>, step: Step<'a>) -> Needs<'a> {
     // A group that no dump lists may hold any rank, unless another is seen to keep it waiting.
     let waits_here = |it: &&Member<'_>| it.waits_in().is_some_and(|it| it.team == step.team);
     let missing = match team.is_listed() || team.is_default() {
-        true => team.ranks.without(&team.ranks.without(&world.missing)),
+        true => world.missing_of(step.team),
         false if awaited.iter().all(waits_here) => world.missing.clone(),
         false => RankSet::default(),
     };

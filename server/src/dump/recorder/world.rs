@@ -42,10 +42,11 @@ pub(super) struct Step<'a> {
 }
 
 impl<'a> World<'a> {
-    /// `in_log` are the ranks that the logs show.
+    /// `in_log` are the ranks that the logs show, and `bereft` those that say they lost a peer.
     pub(super) fn new(
         recordings: impl Iterator<Item = (Rank, &'a Recording)>,
         in_log: &RankSet,
+        bereft: &RankSet,
     ) -> Self {
         let mut indices: FxHashMap<&Group, usize> = FxHashMap::default();
         let (mut teams, mut users) = (Vec::new(), Vec::<Vec<Rank>>::new());
@@ -81,21 +82,40 @@ impl<'a> World<'a> {
             members,
             teams,
         };
-        world.reopen_what_timed_out();
+        world.reopen_what_failed(bereft);
         world
     }
 
-    /// A rank's last collective cannot have ended well if another member never came to it.
-    fn reopen_what_timed_out(&mut self) {
+    /// A rank's last collective cannot have ended well if another member never came to it, or is gone.
+    fn reopen_what_failed(&mut self, bereft: &RankSet) {
+        let lacks_member =
+            Vec::from_iter((0..self.teams.len()).map(|it| !self.missing_of(it).is_empty()));
         let fewest = |team| self.members_of(team).map(|it| it.last_number(team)).min();
         let fewest = Vec::from_iter((0..self.teams.len()).map(fewest));
         for member in self.members.values_mut().filter(|it| it.open.is_empty()) {
             let last = member.recording.records.last().map(|it| member.step(it));
             let is_unanswered = |last: &Step<'_>| {
-                last.call.progress == Progress::Over && Some(last.record.number) > fewest[last.team]
+                let is_left = lacks_member[last.team] && bereft.contains(last.rank);
+                last.call.progress == Progress::Over
+                    && (Some(last.record.number) > fewest[last.team] || is_left)
             };
             (member.open).extend(last.filter(is_unanswered).map(|it| it.record));
         }
+    }
+
+    /// Whether a rank seems past its last collective, but may have failed in it for a peer's death.
+    pub(super) fn may_be_bereft(&self, rank: Rank) -> bool {
+        let member = self.members.get(&rank);
+        let last = member.and_then(|it| Some(it.step(it.recording.records.last()?)));
+        last.is_some_and(|it| {
+            it.call.progress == Progress::Over && !self.missing_of(it.team).is_empty()
+        })
+    }
+
+    /// Its known members that have no recording.
+    pub(super) fn missing_of(&self, team: usize) -> RankSet {
+        let ranks = &self.teams[team].ranks;
+        ranks.without(&ranks.without(&self.missing))
     }
 
     /// Those that have a recording.

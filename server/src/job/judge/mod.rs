@@ -80,8 +80,16 @@ impl<'a> Judge<'a> {
         let has_died = |case: &Case| {
             case.is_fatal && !(evidence.doubt(case) == Sequel::Much && ends_well(case))
         };
+        // Peers that lost a rank, and did not tire of waiting for it, show that it died.
+        let lost = || {
+            all.iter()
+                .filter(|it| it.case.kind == Kind::PeerLost && it.case.is_fatal)
+        };
+        let has_lost_peer =
+            lost().next().is_some() && !lost().any(|it| evidence.is_timeout(it.case));
         let is_waiting = |case: &Case| match case.kind {
             Kind::Stall => case.sequel < Sequel::Much && !ends_well(case),
+            Kind::Desync if evidence.first(case).form.unreliable && has_lost_peer => false,
             Kind::Desync => evidence.is_timeout(case) && !ends_well(case),
             Kind::Limit => evidence.is_timeout(case) && end.hang.is_some(),
             _ => case.is_fatal && evidence.is_timeout(case),
