@@ -10,6 +10,7 @@ mod logs;
 mod recorder;
 
 use std::fmt::Display;
+use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ use logs::Logs;
 #[derive(Default)]
 pub(crate) struct Dumps {
     pub files: Vec<(DumpKind, PathBuf)>,
+    /// The tables that came through pipes.
+    pub piped: Accounts,
     /// Tables that were read before, since they serve many jobs.
     pub accounts: Vec<Arc<Accounts>>,
     /// Its number, where the caller knows it.
@@ -44,20 +47,36 @@ pub(crate) struct Transcripts {
 
 impl Dumps {
     pub(crate) fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.accounts.is_empty()
+        self.files.is_empty() && self.accounts.is_empty() && self.piped.is_empty()
+    }
+
+    /// Reads a pipe that carries the output of `sacct`, and gives any other back whole.
+    pub(crate) fn take_if_table(
+        &mut self,
+        path: &Path,
+        mut pipe: Box<dyn Read + Send>,
+    ) -> Option<Box<dyn Read + Send>> {
+        let head = DumpKind::head(&mut pipe);
+        let is_table = DumpKind::of_head(&head) == Some(DumpKind::Accounting);
+        let whole = Box::new(Cursor::new(head).chain(pipe));
+        if !is_table {
+            return Some(whole);
+        }
+        self.piped.add_input(path, Ok(whole));
+        None
     }
 
     /// `job` is what its `logs` show by themselves. It blocks while debuggers run.
-    pub(crate) fn transcribe(&self, job: &Job, logs: &[PathBuf], formats: &Formats) -> Transcripts {
+    pub(crate) fn transcribe(self, job: &Job, logs: &[PathBuf], formats: &Formats) -> Transcripts {
         let of_kind = |kind| {
             let files = self.files.iter().filter(|file| file.0 == kind);
             Vec::from_iter(files.map(|file| file.1.clone()))
         };
-        let logs = Logs::new(job, logs, self.job.clone());
+        let logs = Logs::new(job, logs, self.job);
         let mut all = Transcripts::default();
         core::transcribe(&of_kind(DumpKind::Core), &logs, &mut all);
         recorder::transcribe(&of_kind(DumpKind::Recorder), &logs, formats, &mut all);
-        let own = Accounts::read(&of_kind(DumpKind::Accounting));
+        let own = self.piped.with_files(&of_kind(DumpKind::Accounting));
         accounting::transcribe(&own, &self.accounts, &logs, &mut all);
         all
     }

@@ -9,7 +9,7 @@ use crate::writer::{Discard, Sink};
 /// `paths` and `complaints` are those of the logs, and gain those of the dumps.
 pub(super) fn finish(
     mut reader: Reader,
-    dumps: &Dumps,
+    dumps: Dumps,
     paths: &mut Vec<PathBuf>,
     complaints: &mut Vec<String>,
     sink: &mut dyn Sink,

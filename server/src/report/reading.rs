@@ -124,7 +124,7 @@ impl Reading {
 
     pub(crate) fn finish(self, sink: &mut dyn Sink) -> Log {
         let (mut paths, mut complaints) = (self.paths, self.complaints);
-        let job = dumps::finish(self.reader, &self.dumps, &mut paths, &mut complaints, sink);
+        let job = dumps::finish(self.reader, self.dumps, &mut paths, &mut complaints, sink);
         Log {
             job,
             paths,
@@ -140,7 +140,10 @@ impl Reading {
         match self.open(&path) {
             Ok(mut input) => {
                 if size_of(&path).is_none() {
-                    input = self.piped.keep(FileId(self.paths.len() as u32), input);
+                    let Some(log) = self.dumps.take_if_table(&path, input) else {
+                        return true;
+                    };
+                    input = self.piped.keep(FileId(self.paths.len() as u32), log);
                 }
                 self.reader.begin_file(&path.to_string_lossy(), sink);
                 self.current = Some(input);

@@ -30,16 +30,22 @@ pub(crate) enum DumpKind {
 impl DumpKind {
     /// A file that is empty, or no text, also goes by its name, so that the user hears of it.
     pub(super) fn of(path: &Path, input: impl Read) -> Option<Self> {
-        let mut head = Vec::with_capacity(SNIFFED as usize);
-        // What is wrong with an archive shows when it is read.
-        input.take(SNIFFED).read_to_end(&mut head).ok();
+        let head = Self::head(input);
         let is_no_log =
             || matches!(head[..], [] | [0 | 0x80, ..]) || super::clean::looks_binary(&head);
         let by_name = || Self::of_name(path.file_name()?.to_str()?, &head).filter(|_| is_no_log());
         Self::of_head(&head).or_else(by_name)
     }
 
-    fn of_head(head: &[u8]) -> Option<Self> {
+    /// As much as it takes to tell.
+    pub(crate) fn head(input: impl Read) -> Vec<u8> {
+        let mut head = Vec::with_capacity(SNIFFED as usize);
+        // What is wrong with an archive shows when it is read.
+        input.take(SNIFFED).read_to_end(&mut head).ok();
+        head
+    }
+
+    pub(crate) fn of_head(head: &[u8]) -> Option<Self> {
         let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head);
         let has = |word| head.contains_str(word);
         let has_recorders_keys = || has("pg_config") || has("collective_seq_id");

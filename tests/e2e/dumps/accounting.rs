@@ -1,7 +1,8 @@
 //! The output of `sacct --parsable2`, and `--sacct`.
 
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Output;
+use std::process::{Output, Stdio};
 
 use serde_json::{Value, json};
 
@@ -88,6 +89,22 @@ fn the_job_is_found_by_its_plain_number_by_the_text_or_as_the_only_one() {
     ] {
         assert_has(&first_line(&sandbox, paths), "First cause: Node failure");
     }
+}
+
+#[test]
+fn a_table_may_come_through_a_pipe() {
+    let sandbox = array();
+    let mut triage = sandbox.command();
+    triage.args(["triage", "logs/slurm-70_2.out", "-"]);
+    let mut child = (triage.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()).unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(TABLE.as_bytes())
+        .unwrap();
+    let summary = child.wait_with_output().unwrap().stdout;
+    assert!(summary.starts_with(b"First cause: Node failure"));
 }
 
 #[test]

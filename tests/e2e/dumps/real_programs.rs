@@ -37,7 +37,7 @@ core:unlimited)
     mkdir -p "in.$$" && cd "in.$$" && ulimit -c unlimited && exec "$@" ;;
 *)
     mkdir -p "in.$$" && ulimit -c 0 &&
-    gdb -q -nx -batch -iex 'set debuginfod enabled off' -ex 'run 2>&3' -ex "gcore in.$$/core" --args "$@" 3>&2 >/dev/null 2>&1
+    gdb -q -nx -batch -iex 'set debuginfod enabled off' -ex "run $2 2>&3" -ex "gcore in.$$/core" "$1" 3>&2 >/dev/null 2>&1
     exit 1 ;;
 esac
 "#;

@@ -63,7 +63,7 @@ fn share_tables(tables: &[PathBuf], jobs: &mut Vec<JobFiles>) {
     let Some(first) = tables.first() else {
         return;
     };
-    let accounts = Arc::new(Accounts::read(tables));
+    let accounts = Arc::new(Accounts::default().with_files(tables));
     if jobs.is_empty() {
         jobs.extend(accounts.jobs().map(|id| JobFiles {
             name: format!("job {id}"),

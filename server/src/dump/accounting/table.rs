@@ -60,20 +60,21 @@ impl Row {
 }
 
 impl Accounts {
-    pub(crate) fn read(paths: &[PathBuf]) -> Self {
-        let read = |path| -> io::Result<Vec<u8>> {
-            let mut bytes = Vec::new();
-            (text::open(path)?.take(LARGEST_FILE)).read_to_end(&mut bytes)?;
-            Ok(bytes)
-        };
-        let mut accounts = Self::default();
-        for path in paths {
-            match read(path) {
-                Ok(bytes) => accounts.add(path, &String::from_utf8_lossy(&bytes)),
-                Err(error) => accounts.notices.push(left_out(path, error)),
-            }
+    pub(crate) fn with_files(mut self, paths: &[PathBuf]) -> Self {
+        (paths.iter()).for_each(|path| self.add_input(path, text::open(path)));
+        self
+    }
+
+    pub(in crate::dump) fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.notices.is_empty()
+    }
+
+    pub(in crate::dump) fn add_input(&mut self, path: &Path, input: io::Result<impl Read>) {
+        let mut bytes = Vec::new();
+        match input.and_then(|it| it.take(LARGEST_FILE).read_to_end(&mut bytes)) {
+            Ok(_) => self.add(path, &String::from_utf8_lossy(&bytes)),
+            Err(error) => self.notices.push(left_out(path, error)),
         }
-        accounts
     }
 
     pub(in crate::dump) fn add(&mut self, path: &Path, text: &str) {
