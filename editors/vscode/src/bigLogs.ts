@@ -8,7 +8,7 @@ import { inert } from "./text";
 const mostBytes = 20 * 1024 * 1024;
 const mostLines = 300_000;
 
-const logNames = ["*.log", ...manifest.contributes.languages.flatMap((language) => language.filenamePatterns)];
+const logNames = ["*.log", "*.out", ...manifest.contributes.languages.flatMap((language) => language.filenamePatterns)];
 const views = new Map([
   ["Summary", "ranklens.summary"],
   ["By Rank", "ranklens.byRank"],

@@ -1,10 +1,14 @@
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { addFolder } from "./folders";
 import { foldAway, unfoldAll } from "./folds";
+import { KeptRanks } from "./keptRanks";
 import { MarkedLines } from "./marks";
 import type { Marks, OtherRanks, Ranks } from "./protocol";
 import type { Server } from "./server";
+import type { Statuses } from "./statuses";
 import { inert } from "./text";
+import { isView } from "./views";
 
 const onLog = ["summary", "byRank", "firstCause", "draftReport"];
 const atCursor = ["showInLog", "nextFailure", "previousFailure", "saveIssue", "searchIssues"];
@@ -12,7 +16,7 @@ const patienceMs = 700;
 
 type Log = string | string[];
 
-export function registerCommands(server: Server): vscode.Disposable[] {
+export function registerCommands(server: Server, statuses: Statuses): vscode.Disposable[] {
   const run = <T>(name: string, ...args: unknown[]) => execute<T>(server, name, args);
 
   // A code lens or action brings the server's arguments; a menu brings files, or nothing.
@@ -38,6 +42,7 @@ export function registerCommands(server: Server): vscode.Disposable[] {
     return picked.map((item) => item.set).join(",");
   };
 
+  const kept = new KeptRanks(statuses, (log, set) => run<OtherRanks>("otherRanks", log, set));
   const marked = new MarkedLines();
   const compare = async (log: Log, good: string[]) => {
     const editor = vscode.window.activeTextEditor;
@@ -45,6 +50,7 @@ export function registerCommands(server: Server): vscode.Disposable[] {
       // A view, or a log that is too big to reach the server, takes no marks.
       const marks = await run<Marks | null>("marks", log, good);
       if (marks && editor === vscode.window.activeTextEditor) {
+        kept.forget(editor.document);
         marked.set(editor.document, marks.marks);
         await foldAway(editor, marks, "The view has every marked line.");
         await vscode.commands.executeCommand("workbench.action.focusSecondEditorGroup");
@@ -54,7 +60,8 @@ export function registerCommands(server: Server): vscode.Disposable[] {
   };
 
   return [
-    vscode.Disposable.from(marked),
+    vscode.Disposable.from(kept, marked),
+    register("addFolder", addFolder),
     ...onLog.map((name) => forward(name, () => [])),
     ...atCursor.map((name) => forward(name, () => [cursor()])),
     register("syncIssues", (...trackers) => run("syncIssues", ...trackers)),
@@ -65,11 +72,11 @@ export function registerCommands(server: Server): vscode.Disposable[] {
     }),
     register("foldOtherRanks", async () => {
       const editor = activeEditor();
-      const log = editor.document.uri.toString();
-      const set = await pickRanks(log, "Ranks to keep in sight");
-      await foldAway(editor, await run<OtherRanks>("otherRanks", log, set), 'Try "Show Chosen Ranks".');
+      if (isView(editor.document.uri)) throw new Error('Ranks fold away only in a log. Try "Show Chosen Ranks".');
+      await kept.keep(editor, await pickRanks(editor.document.uri.toString(), "Ranks to keep in sight"));
     }),
     register("unfoldRanks", () => {
+      kept.forget(activeEditor().document);
       marked.set(activeEditor().document, []);
       return unfoldAll(activeEditor());
     }),
@@ -124,7 +131,9 @@ async function execute<T>(server: Server, name: string, args: unknown[]): Promis
     });
   }, patienceMs);
   try {
-    return await answer;
+    const result = await answer;
+    server.views.remember(params, result);
+    return result;
   } catch (error) {
     throw request.token.isCancellationRequested ? new vscode.CancellationError() : error;
   } finally {

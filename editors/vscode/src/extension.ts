@@ -5,6 +5,7 @@ import { reloadLogs } from "./reload";
 import { isLog, Server } from "./server";
 import { showStatus } from "./status";
 import { Statuses } from "./statuses";
+import { viewTabs } from "./views";
 
 let server: Server | undefined;
 
@@ -19,13 +20,14 @@ export function activate(context: vscode.ExtensionContext): void {
   const restart = async () => {
     await started.stop();
     vscode.workspace.textDocuments.forEach(serve);
+    if (viewTabs().length > 0) await started.client();
   };
 
   context.subscriptions.push(
     statuses,
     showStatus(statuses),
     reloadLogs(statuses),
-    ...registerCommands(started),
+    ...registerCommands(started, statuses),
     offerViewsOfBigLogs(),
     vscode.commands.registerCommand("ranklens.restart", restart),
     vscode.workspace.onDidOpenTextDocument(serve),

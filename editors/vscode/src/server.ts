@@ -4,10 +4,12 @@ import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { folderSettings } from "./folders";
 import { statusNotification } from "./protocol";
 import { catchUp } from "./reload";
 import type { Statuses } from "./statuses";
 import { inert } from "./text";
+import { Views } from "./views";
 
 const logs = ["file", "untitled"].flatMap((scheme) => ["log", "ranklens"].map((language) => ({ scheme, language })));
 
@@ -17,6 +19,7 @@ export function isLog(document: vscode.TextDocument): boolean {
 
 /** The language server, started when it is first needed. */
 export class Server {
+  readonly views = new Views();
   private starting: Promise<lsp.LanguageClient | undefined> | undefined;
   private readonly output = vscode.window.createOutputChannel("ranklens", { log: true });
 
@@ -60,6 +63,7 @@ export class Server {
           trusted: vscode.workspace.isTrusted,
           notifications: true,
           carriageReturnEndsLine: true,
+          folderSettings,
         }),
       },
     );
@@ -67,6 +71,10 @@ export class Server {
       this.statuses.update(status);
     });
     client.onNotification(lsp.ShowMessageNotification.type, showMessage);
+    // The library also restarts a server that has crashed.
+    client.onDidChangeState(({ newState }) => {
+      if (newState === lsp.State.Running) void this.views.remake(client);
+    });
     // The library reports a failed start itself.
     return client.start().then(
       () => client,
@@ -76,6 +84,7 @@ export class Server {
 
   /** Opens a lasting tab: a preview would take the log's place, and go at the first jump to the source. */
   private async show({ uri, selection }: lsp.ShowDocumentParams): Promise<lsp.ShowDocumentResult> {
+    if (this.views.isBeingRemade(vscode.Uri.parse(uri))) return { success: true };
     const start = selection && new vscode.Position(selection.start.line, selection.start.character);
     const options = { preview: false, selection: start && new vscode.Range(start, start) };
     const open = () => vscode.commands.executeCommand("vscode.open", vscode.Uri.parse(uri), options);

@@ -21,6 +21,8 @@ pub(super) enum Encoding {
 #[derive(Clone)]
 pub(super) struct Buffer {
     rope: Rope,
+    /// Where a lone CR ends a line, `rope` has an LF in its place, and this is the text as it was sent.
+    as_sent: Option<Rope>,
     encoding: Encoding,
 }
 
@@ -28,8 +30,18 @@ impl Buffer {
     pub(super) fn new(text: &str, encoding: Encoding) -> Self {
         Self {
             rope: Rope::from_str(text),
+            as_sent: None,
             encoding,
         }
+    }
+
+    /// From now on a lone CR ends a line, as the protocol says.
+    pub(super) fn with_returns_as_line_ends(mut self) -> Self {
+        self.as_sent = Some(self.rope.clone());
+        if self.rope.chunks().any(|chunk| chunk.contains('\r')) {
+            self.mend_returns(0..self.rope.len_chars());
+        }
+        self
     }
 
     pub(super) fn edited(&self, changes: &[TextDocumentContentChangeEvent]) -> Self {
@@ -39,13 +51,38 @@ impl Buffer {
     }
 
     fn apply(&mut self, change: &TextDocumentContentChangeEvent) {
-        let Some(range) = change.range else {
-            self.rope = Rope::from_str(&change.text);
+        let (start, end) = match change.range {
+            Some(range) => (self.char_at(range.start), self.char_at(range.end)),
+            None => (0, self.rope.len_chars()),
+        };
+        let (start, end) = (start.min(end), start.max(end));
+        for rope in [&mut self.rope].into_iter().chain(&mut self.as_sent) {
+            rope.remove(start..end);
+            rope.insert(start, &change.text);
+        }
+        // An edit can also part the CR before it from an LF, or bring it one.
+        self.mend_returns(start.saturating_sub(1)..start + change.text.chars().count());
+    }
+
+    fn mend_returns(&mut self, chars: ops::Range<usize>) {
+        let Some(as_sent) = &self.as_sent else {
             return;
         };
-        let (start, end) = (self.char_at(range.start), self.char_at(range.end));
-        self.rope.remove(start.min(end)..start.max(end));
-        self.rope.insert(start.min(end), &change.text);
+        let mut sent = as_sent.chars_at(chars.start).peekable();
+        for at in chars {
+            if sent.next() != Some('\r') {
+                continue;
+            }
+            let wanted = if sent.peek() == Some(&'\n') {
+                '\r'
+            } else {
+                '\n'
+            };
+            if self.rope.char(at) != wanted {
+                self.rope.remove(at..=at);
+                self.rope.insert_char(at, wanted);
+            }
+        }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -8,6 +8,7 @@ use lsp_types::{
     ClientCapabilities, MessageType, PositionEncodingKind, Range, ShowDocumentParams,
     ShowMessageParams, Url,
 };
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::Client;
@@ -27,6 +28,8 @@ pub(super) struct Options {
     pub notifications: bool,
     pub largest_file: u64,
     pub carriage_return_ends_line: bool,
+    /// The editor's name for each setting that its command `ranklens.addFolder` can add to.
+    pub folder_settings: FxHashMap<String, String>,
 }
 
 impl Default for Options {
@@ -37,6 +40,7 @@ impl Default for Options {
             notifications: false,
             largest_file: 50_000_000,
             carriage_return_ends_line: false,
+            folder_settings: FxHashMap::default(),
         }
     }
 }

@@ -16,7 +16,7 @@ use super::buffer::Encoding;
 use super::documents::Key;
 use super::editor::{Editor, Options};
 use super::features::{
-    actions, folds, hints, hover, links, navigation, outline, ranks, status, tokens,
+    actions, folders, folds, hints, hover, links, navigation, outline, ranks, status, tokens,
 };
 use super::page::Page;
 use super::places::LogPlaces;
@@ -180,8 +180,8 @@ impl LanguageServer for Backend {
         let at = params.text_document_position_params;
         self.answer(&at.text_document, Lane::Cursor, move |session, page| {
             page.subjects(at.position.line).first()?;
-            let log = LogPlaces::new(&session.editor, &page.analysis);
-            hover::at(page, &session.report(&page.analysis), at.position, log)
+            let report = session.report(&page.analysis);
+            hover::at(page, &report, at.position, &session.editor)
         })
         .await
     }
@@ -278,18 +278,19 @@ impl LanguageServer for Backend {
         };
         let (position, context) = (params.range.start, params.context);
         let others = actions::at(&page, position, &context);
-        if page.view().is_none() || !actions::are_asked_for(&context) {
+        let has_more = page.view().is_some() || !session.editor.options.folder_settings.is_empty();
+        if !has_more || !actions::are_asked_for(&context) {
             return Ok(Some(others));
         }
         let running = (session.tasks).start(&session.editor, INDEXING.to_owned(), None);
         let (shared, task) = (session.clone(), running.task.clone());
         let find = move || {
             let report = shared.report(&page.analysis);
-            [
-                actions::to_statements(&page, &report, position, &task),
-                others,
-            ]
-            .concat()
+            let mut found = folders::actions(&page, &report, position, &shared.editor.options);
+            if page.view().is_some() {
+                found.extend(actions::to_statements(&page, &report, position, &task));
+            }
+            [found, others].concat()
         };
         session.workers.run(Lane::Cursor, find).await.map(Some)
     }

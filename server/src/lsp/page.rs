@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lsp_types::{Position, Url};
 
 use super::buffer::Buffer;
-use super::logs::{Analysis, Revision};
+use super::logs::{Analysis, Origin, Revision};
 use crate::job::{Job, Owner};
 use crate::text::{FileId, Place};
 use crate::view::{Line, Subject, View};
@@ -35,6 +35,19 @@ impl Page {
             analysis,
             kind: Kind::Log(revision.lag.on_disk()),
         }
+    }
+
+    /// The editor's text that was read, unless a file was.
+    pub(super) fn of_analysis(analysis: &Arc<Analysis>) -> Option<Self> {
+        let Origin::Editor { uri, buffer } = &analysis.origin else {
+            return None;
+        };
+        Some(Self {
+            uri: uri.clone(),
+            buffer: buffer.clone(),
+            analysis: analysis.clone(),
+            kind: Kind::Log(None),
+        })
     }
 
     pub(super) fn job(&self) -> &Job {

@@ -19,7 +19,7 @@ use super::locked;
 use super::logs::{Analysis, DiskLog, Revision, Urgency};
 use super::page::Page;
 use super::progress::{Task, Tasks};
-use super::views::Views;
+use super::views::{Views, is_view};
 use super::workers::{Lane, Workers, failed};
 use super::workspace::Workspace;
 use crate::report::Report;
@@ -72,8 +72,15 @@ impl Session {
                 .views
                 .opened(&key, Buffer::new(&document.text, encoding));
         }
+        // The view of a server that has exited is no log.
+        if key.path().is_some_and(is_view) {
+            return;
+        }
         key.path().inspect(|path| self.workspace.note_log(path));
-        let buffer = Buffer::new(&document.text, encoding);
+        let mut buffer = Buffer::new(&document.text, encoding);
+        if self.editor.options.carriage_return_ends_line {
+            buffer = buffer.with_returns_as_line_ends();
+        }
         let revision = locked(&self.documents).open(document.uri, document.version, buffer);
         self.publish(revision);
     }

@@ -286,7 +286,7 @@ impl Client {
     pub(super) fn hover(&mut self, document: &Document, wanted: &str) -> String {
         let hover = self.ask_at("hover", document, wanted);
         let text = hover["contents"]["value"].as_str();
-        text.unwrap_or_default().to_owned()
+        (text.unwrap_or_else(|| panic!("no hover on {wanted:?}"))).to_owned()
     }
 
     /// The first and last line of each fold.

@@ -159,3 +159,24 @@ fn in_a_big_log_a_request_that_was_overtaken_is_right_or_refused() {
         }
     }
 }
+
+#[test]
+fn a_lone_carriage_return_ends_a_line_only_for_a_client_that_says_so() {
+    let text = "10%\r20%\r30%\r\n".to_owned() + &assertion(2);
+    for (ends_line, line) in [(false, 1), (true, 3)] {
+        let options = json!({"carriageReturnEndsLine": ends_line});
+        let mut client = Client::with(json!({"initializationOptions": options}));
+        let log = client.open("job.log", &text);
+        assert_eq!(start_line(&client.diagnostics(&log, 0)[0]), line);
+
+        // The LF joins the CR that came before it, and so adds no line.
+        let insert = |line: usize, text: &str| {
+            let at = json!({"line": line, "character": 0});
+            json!({"range": {"start": at, "end": at}, "text": text})
+        };
+        let changes = [insert(line, "40%\r"), insert(line + 1, "\n")];
+        client.change(&log.uri, 1, json!(changes));
+        let moved = start_line(&client.diagnostics(&log, 1)[0]);
+        assert_eq!(moved, line + usize::from(ends_line));
+    }
+}

@@ -200,16 +200,11 @@ fn a_document_is_the_same_however_its_uri_is_escaped() {
 
     // Another scheme names another document, as an old version of the file does.
     let uri = client.uri("run[1]@a.log").replace("file:", "git:");
-    assert_eq!(
-        client.hover(
-            &Document {
-                uri,
-                text: segfault(1)
-            },
-            "solver_step"
-        ),
-        ""
-    );
+    let old = Document {
+        uri,
+        text: segfault(1),
+    };
+    assert!(client.ask_at("hover", &old, "solver_step").is_null());
 }
 
 #[test]

@@ -222,3 +222,15 @@ fn the_views_of_a_killed_server_are_removed_by_the_next() {
     eventually(|| (!abandoned.parent().unwrap().exists()).then_some(()));
     assert!(kept.exists() && draft.exists());
 }
+
+#[test]
+fn the_view_of_another_server_is_not_read_as_a_log() {
+    let mut first = Client::bare();
+    let log = open_job(&mut first);
+    let view = first.view("summary", json!([log.uri]));
+    let mut second = first.beside();
+    second.open_uri(&view.uri, &view.text);
+    assert!(second.ask("codeLens", &view).is_empty());
+    let message = second.failing_command("summary", json!([view.uri]));
+    assert_holds(&message, &["the view of a server that has exited"]);
+}

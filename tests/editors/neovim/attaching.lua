@@ -17,7 +17,8 @@ tests['it attaches to job logs, and to nothing else'] = function()
     t.write(name, { 'hello' })
     t.open(name)
   end
-  for _, name in ipairs(vim.list_extend(names.others, { 'paper.log', 'upstream.log' })) do
+  assert(vim.uv.fs_copyfile('/bin/sh', 'a.out'))
+  for _, name in ipairs(vim.list_extend(names.others, { 'a.out', 'paper.log', 'upstream.log' })) do
     vim.cmd.edit(name)
     t.equal({ name, attached() }, { name, false })
   end

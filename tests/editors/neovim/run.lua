@@ -5,7 +5,16 @@ local root = vim.fs.normalize(here .. '/../../..')
 package.path = here .. '/?.lua;' .. package.path
 
 local tests = {}
-for _, file in ipairs({ 'reading', 'attaching', 'big_and_growing', 'comparing', 'own_words', 'searching', 'stuck' }) do
+for _, file in ipairs({
+  'reading',
+  'attaching',
+  'big_and_growing',
+  'comparing',
+  'own_words',
+  'searching',
+  'finding_the_way',
+  'stuck',
+}) do
   tests = vim.tbl_extend('error', tests, require(file))
 end
 

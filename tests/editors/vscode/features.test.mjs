@@ -70,6 +70,100 @@ scene("next and previous failure", async () => {
   await code.cursorIsOn(27);
 });
 
+scene("the next failure in the by-rank view is its message, far below the heading", async () => {
+  write(folder, "long.log", quiet(2000) + crash);
+  await openLog("long.log");
+  await code.lens("By rank").click();
+  await code.activeTabIs("long.log.by-rank.ranklens");
+  await code.editorShows(/== rank 0/);
+  await code.press("F4");
+  await code.editorShows(/cells > 0/);
+  await code.press("Enter");
+  await code.isAt("long.log", 2001);
+});
+
+scene("the lens leads to the words that are underlined", async () => {
+  await openLog("heat.log");
+  await code.lens("New nonzero").click();
+  await code.cursorIsOn(12);
+  await code.goToLine(1);
+  await code.command("Go to Next Problem (Error");
+  await code.cursorIsOn(12);
+});
+
+scene("a failure in the first line and column has a hover", async () => {
+  for (const [name, text] of [
+    ["first.log", crash],
+    ["bare.log", "free(): invalid pointer\n"],
+    ["python.log", 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\nKeyError: 3\n'],
+  ]) {
+    write(folder, name, text);
+    await openLog(name);
+    await code.shows("#status\\.editor\\.selection", /Ln 1, Col 1/);
+    await code.hover(/ · first cause/);
+  }
+});
+
+scene("without a first cause, it says so", async () => {
+  write(folder, "quiet.log", quiet(4));
+  await openLog("quiet.log");
+  await code.command("ranklens: Go to First Cause");
+  await code.shows(notification, /no first cause.*No failure message/);
+});
+
+scene("a new server takes over the open views", async () => {
+  await openLog();
+  await code.press("Control+k", "Enter");
+  await code.lens("Summary").click();
+  await code.activeTabIs(`${log}.summary.ranklens`);
+  await code.command("ranklens: Show By Rank, Merging");
+  await code.activeTabIs(`${log}.by-rank.merged.ranklens`);
+  await code.clickLine(/rank 2 ready/);
+  const files = () => code.page.locator(".tab .monaco-icon-label").evaluateAll((all) => all.map((it) => it.ariaLabel));
+  const folderOfView = () => code.editor.getAttribute("data-uri").then(path.dirname);
+  const old = await folderOfView();
+  await code.command("ranklens: Restart Server");
+  await eventually(async () => {
+    assert.notEqual(await folderOfView(), old);
+    assert.equal((await files()).length, 3);
+    assert.ok(!(await files()).join().includes(path.basename(old)));
+  });
+  await code.activeTabIs(`${log}.by-rank.merged.ranklens`);
+  await code.press("Enter");
+  await code.isAt(log, 3);
+  await code.page.locator(".tab", { hasText: "summary" }).click();
+  await code.clickLine(/cells > 0/);
+  await code.press("Enter");
+  await code.isAt(log, 27);
+});
+
+scene("a hover names the setting for missing source, and an action sets it", async () => {
+  const elsewhere = scratch();
+  write(elsewhere, "src/mesh.c", "\n".repeat(8) + "void grid_fill(int cells) {\n  assert(cells > 0);\n}\n");
+  write(folder, "mesh.log", crash.replace("solver.c", "mesh.c"));
+  try {
+    await openLog("mesh.log");
+    await code.clickLine(/Assertion/);
+    const hover = await code.hover(/ranklens\.sourceRoots/);
+    assert.doesNotMatch(await hover.innerText(), /--source-root/);
+    await code.press("Escape", "Control+.");
+    await code.codeAction("Add a source folder");
+    await code.shows(".quick-input-list", /\.\./);
+    await code.page.locator(".quick-input-widget input[type=text]").fill(`${elsewhere}/`);
+    await code.shows(".quick-input-list", /^\s*\.\.\s+src\s*$/);
+    await code.page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
+    await code.clickLine(/Assertion/);
+    await code.hover(/assert\(cells.>.0\);/);
+    const settings = JSON.parse(fs.readFileSync(`${folder}/.vscode/settings.json`, "utf8"));
+    assert.deepEqual(
+      settings["ranklens.sourceRoots"].map((it) => path.resolve(it)),
+      [elsewhere],
+    );
+  } finally {
+    fs.rmSync(`${folder}/.vscode`, { recursive: true, force: true });
+  }
+});
+
 scene("problems and the outline", async () => {
   await openLog();
   await code.command("View: Focus Problems");
@@ -100,6 +194,28 @@ scene("other ranks fold away, and come back", async () => {
   await code.screenshot("only-rank-3");
   await code.command("ranklens: Unfold All Ranks");
   await eventually(async () => assert.equal((await code.lines()).filter(Boolean).length, 31));
+});
+
+scene("appended lines of other ranks fold away too, and a view does not offer that", async () => {
+  const live = write(folder, "folded.log", quiet(8));
+  await openLog("folded.log");
+  await code.command("ranklens: Fold Away Other Ranks");
+  await pickRank("rank 0");
+  await code.editorHides(/step 7/);
+  fs.appendFileSync(live, [1, 0, 2, 0, 3].map((rank) => `[1,${rank}]<stdout>:late\n`).join(""));
+  await eventually(async () => {
+    const labels = (await code.lines()).filter(Boolean).map((line) => line.slice(0, 18));
+    assert.deepEqual(
+      labels,
+      ["step", "step", "late", "late"].map((word) => `[1,0]<stdout>:${word}`),
+    );
+  });
+  await code.lens("By rank").click();
+  await code.activeTabIs("folded.log.by-rank.ranklens");
+  await code.press("F1");
+  await code.page.keyboard.type("ranklens: Ranks");
+  await code.shows(".quick-input-list", /Show Chosen Ranks/);
+  assert.doesNotMatch(await code.text(".quick-input-list"), /Fold Away/);
 });
 
 scene("ranks are picked from a list that marks the failed ones", async () => {

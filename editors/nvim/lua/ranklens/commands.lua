@@ -123,6 +123,8 @@ local subcommands = {
     local buffer = vim.api.nvim_get_current_buf()
     if not server.attached(buffer) then
       error('this buffer is not attached: use :Ranklens by-rank', 0)
+    elseif server.is_view(vim.api.nvim_buf_get_name(buffer)) then
+      error('ranks fold away only in a log: use :Ranklens ranks', 0)
     elseif words[1] then
       return folds.set(buffer, { ranks = words[1] })
     end

@@ -20,9 +20,10 @@ local highlights = {
 
 ---@param buffer integer
 ---@return string?
-local function unless_latex(_, buffer)
+local function unless_latex_or_binary(_, buffer)
   local first = buffer and buffer > 0 and vim.api.nvim_buf_get_lines(buffer, 0, 1, false)[1] or ''
-  return not first:match('^This is %S*TeX') and 'ranklens' or nil
+  -- A log can have NULs where a write is missing, but no other control characters like a program's.
+  return not (first:match('^This is %S*TeX') or first:match('[\1-\6]')) and 'ranklens' or nil
 end
 
 local function detect_logs()
@@ -32,15 +33,18 @@ local function detect_logs()
     '.*%.log%.%d',
     '.*%.err',
     '.*%.[oe]%d%d%d+',
-    'slurm%-.*%.out',
-    'flux%-.*%.out',
+    '.*%.out',
+    'log%.lammps',
+    'log%..*Foam',
+    'OUTCAR',
+    'CRASH',
     'rsl%.error%.%d+',
     'rsl%.out%.%d+',
     '.*/rank%.%d+/stderr',
     '.*/rank%.%d+/stdout',
   }) do
     -- Below zero, any other rule for the file wins.
-    patterns[pattern] = { unless_latex, { priority = -10 } }
+    patterns[pattern] = { unless_latex_or_binary, { priority = -10 } }
   end
   vim.filetype.add({ extension = { ranklens = 'ranklens' }, pattern = patterns })
 end

@@ -1,16 +1,16 @@
 -- Starts the language server and talks to it. docs/protocol.md describes the messages.
 local plugin = require('ranklens')
 local reload = require('ranklens.reload')
+local views = require('ranklens.views')
 
 local M = {}
 
 local START_TIMEOUT_MS = 10000
 local LARGEST_FILE = 500e6
 local MOST_FOLDS = 50000
-
---- A view lies outside the workspace, and only the server that wrote it can serve it.
----@type table<string, integer>
-local client_of_view_folder = {}
+local ROOT_MARKERS = { '.ranklens.toml', '.git', '.ranklens' }
+local FOLDER_SETTINGS =
+  { ['source-roots'] = 'source-roots', ['binary-dirs'] = 'binary-dirs', ['debug-dirs'] = 'debug-dirs' }
 
 ---@param message string
 ---@param level? integer
@@ -41,8 +41,9 @@ local handlers = {
     M.say(params.message, ({ vim.log.levels.ERROR, vim.log.levels.WARN })[params.type])
   end,
   ['window/showDocument'] = function(err, params, context)
-    if M.is_view(params.uri) then
-      client_of_view_folder[vim.fs.dirname(vim.uri_to_fname(params.uri))] = context.client_id
+    local client = vim.lsp.get_client_by_id(context.client_id)
+    if client and M.is_view(params.uri) and not views.announce(vim.uri_to_fname(params.uri), client) then
+      return { success = true }
     end
     -- The place may lie in lines that the buffer does not have yet.
     local buffer = vim.uri_to_bufnr(params.uri)
@@ -67,14 +68,23 @@ function M.executable()
   return is_elsewhere and installed or wanted
 end
 
+---@param command lsp.Command
+local function add_folder(command)
+  local key = tostring(command.arguments[1])
+  vim.ui.input({ prompt = ('Folder to add to %s: '):format(key), completion = 'dir' }, function(folder)
+    if folder and folder ~= '' then
+      local folders = vim.list_extend({ vim.fs.abspath(folder) }, plugin.options.settings[key] or {})
+      plugin.options.settings = vim.tbl_extend('force', plugin.options.settings, { [key] = folders })
+      M.send_settings()
+      M.say(('added until Neovim exits. To keep it, set %s in .ranklens.toml'):format(key))
+    end
+  end)
+end
+
 --- The server for a file, started if need be. Its workspace is the file's project, or else the current folder.
 ---@param path string
 ---@return vim.lsp.Client?
 function M.for_path(path)
-  local writer = M.is_view(path) and client_of_view_folder[vim.fs.dirname(path)]
-  if writer then
-    return vim.lsp.get_client_by_id(writer)
-  end
   local executable = M.executable()
   if vim.fn.executable(executable) == 0 then
     vim.notify_once(('ranklens: cannot run `%s`. See :checkhealth ranklens'):format(executable), vim.log.levels.WARN)
@@ -83,10 +93,17 @@ function M.for_path(path)
   local id = vim.lsp.start({
     name = 'ranklens',
     cmd = { executable, 'lsp' },
-    root_dir = vim.fs.root(path, { '.ranklens.toml', '.git', '.ranklens' }) or vim.fn.getcwd(),
-    init_options = { settings = settings(), notifications = true, largestFile = LARGEST_FILE },
+    root_dir = views.workspace_of(path) or vim.fs.root(path, ROOT_MARKERS) or vim.fn.getcwd(),
+    init_options = {
+      settings = settings(),
+      notifications = true,
+      largestFile = LARGEST_FILE,
+      folderSettings = FOLDER_SETTINGS,
+    },
     capabilities = { textDocument = { foldingRange = { rangeLimit = MOST_FOLDS } } },
     handlers = handlers,
+    commands = { ['ranklens.addFolder'] = add_folder },
+    on_init = vim.schedule_wrap(views.remake),
   }, { attach = false })
   return id and vim.lsp.get_client_by_id(id)
 end
@@ -117,17 +134,16 @@ function M.execute(name, arguments, on_result)
   if not client or not ready or client:is_stopped() then
     return M.say('the server is not running. See :checkhealth ranklens', vim.log.levels.ERROR)
   end
-  client:request(
-    'workspace/executeCommand',
-    { command = 'ranklens.' .. name, arguments = arguments },
-    function(err, result)
-      if err then
-        M.say(err.message, vim.log.levels.ERROR)
-      elseif on_result then
-        on_result(result)
-      end
+  local command = { command = 'ranklens.' .. name, arguments = arguments }
+  client:request('workspace/executeCommand', command, function(err, result)
+    if err then
+      return M.say(err.message, vim.log.levels.ERROR)
     end
-  )
+    views.remember(command, result)
+    if on_result then
+      on_result(result)
+    end
+  end)
 end
 
 function M.cancel()

@@ -42,7 +42,7 @@ function M.click(index)
   end
   local client, command = server.attached(0), (vim.b.ranklens_lenses or {})[index]
   if client and command and command.command ~= '' then
-    client:exec_cmd(command, { bufnr = 0 })
+    server.execute((command.command:gsub('^ranklens%.', '')), command.arguments)
   end
 end
 

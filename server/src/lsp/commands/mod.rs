@@ -7,7 +7,7 @@ mod search;
 
 use std::sync::Arc;
 
-use lsp_types::{ExecuteCommandParams, Location, Position, Url};
+use lsp_types::{ExecuteCommandParams, Location, MessageType, Position, Url};
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
 
@@ -18,7 +18,7 @@ pub(super) use compare::summary_of_row;
 use super::documents::Key;
 use super::features::navigation::{self, Direction};
 use super::features::ranks;
-use super::features::status::{Status, leading_group};
+use super::features::status::{Status, headline, leading_group};
 use super::locked;
 use super::logs::{Analysis, Origin, Urgency};
 use super::page::Page;
@@ -99,6 +99,12 @@ async fn call_on(
         // A mistake in the set should not cost the reading of a big log.
         arguments.ranks()?;
     }
+    if let Some(view) = log.iter().find(|it| it.path().is_some_and(views::is_view)) {
+        let name = view.name();
+        return Err(failed(format!(
+            "{name} is the view of a server that has exited"
+        )));
+    }
     let page = match name {
         Name::Summary | Name::ByRank | Name::DraftReport => None,
         Name::FirstCause | Name::Status | Name::Ranks | Name::Compare => None,
@@ -155,11 +161,7 @@ impl Call {
                 let chosen = all.get(self.arguments.choice()?);
                 self.show(chosen.and_then(|it| in_source(&it.path, it.line)))
             }
-            Name::FirstCause => {
-                let failure = leading_group(job).and_then(|it| job.groups[it].failures.first());
-                let message = failure.and_then(|&it| job.failures[it].messages.first());
-                self.show_place(message.map(|message| message.place))?
-            }
+            Name::FirstCause => self.show_first_cause()?,
             Name::NextFailure => self.show_failure(Direction::Next)?,
             Name::PreviousFailure => self.show_failure(Direction::Previous)?,
             Name::Status => json!(Status::of(&self.uri, &self.analysis, self.is_behind())),
@@ -256,9 +258,37 @@ impl Call {
         Ok(self.show(place.map(reach).transpose()?))
     }
 
+    fn show_first_cause(&self) -> Result<Value> {
+        let job = &self.analysis.job;
+        let first = leading_group(job).and_then(|it| job.groups[it].failures.first());
+        let Some(failure) = first.map(|&it| &job.failures[it]) else {
+            return Ok(self.say_none("There is no first cause to go to"));
+        };
+        match Page::of_analysis(&self.analysis) {
+            Some(page) => Ok(self.show(Some(navigation::words_of(&page, failure)))),
+            None => self.show_place(Some(
+                failure
+                    .messages
+                    .first()
+                    .map_or(failure.place, |it| it.place),
+            )),
+        }
+    }
+
     fn show_failure(&self, direction: Direction) -> Result<Value> {
         let line = self.position()?.line;
-        Ok(self.show(navigation::failure_from(self.page()?, line, direction)))
+        Ok(
+            match navigation::failure_from(self.page()?, line, direction) {
+                None => self.say_none("There is no failure to go to here"),
+                found => self.show(found),
+            },
+        )
+    }
+
+    fn say_none(&self, sentence: &str) -> Value {
+        let message = format!("{sentence}. {}", headline(&self.analysis.job));
+        self.session.editor.say(MessageType::INFO, &message);
+        Value::Null
     }
 
     fn show(&self, location: Option<Location>) -> Value {

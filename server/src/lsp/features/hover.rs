@@ -4,12 +4,14 @@ use std::path::Path;
 
 use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
+use super::folders;
 use super::markdown::{bold, fence, file_link, link, paragraph, sentence, text, web_link};
 use super::words::{group_label, joined, lead, stack_label, who_failed};
 use crate::failure::bare_name;
 use crate::issues::{Confidence, Match};
 use crate::job::{Job, Role};
 use crate::language;
+use crate::lsp::editor::{Editor, Options};
 use crate::lsp::page::{Page, failure_of, owner_of};
 use crate::lsp::places::{LogPlaces, in_source, link_to, resolve};
 use crate::report::{GroupIssues, Report};
@@ -28,13 +30,14 @@ pub(in crate::lsp) fn at(
     page: &Page,
     report: &Report,
     position: Position,
-    log: LogPlaces<'_>,
+    editor: &Editor,
 ) -> Option<Hover> {
+    let log = LogPlaces::new(editor, &page.analysis);
     let (job, subjects) = (page.job(), page.subjects_at(position));
     let grouped = subjects.iter().find_map(|it| Some((it, it.group(job)?)));
     let mut source = subjects
         .first()
-        .map(|it| source(report, it))
+        .map(|it| source(report, it, &editor.options))
         .unwrap_or_default();
     let mut parts = Vec::new();
     if let Some((subject, group)) = grouped {
@@ -132,7 +135,7 @@ fn crash_site(report: &Report, site: &Location) -> String {
 }
 
 /// Where a frame or a position lies and the lines around it, or what is missing.
-fn source(report: &Report, subject: &Subject) -> Part {
+fn source(report: &Report, subject: &Subject, options: &Options) -> Part {
     let Some(resolution) = resolve(report, subject) else {
         return Vec::new();
     };
@@ -147,7 +150,8 @@ fn source(report: &Report, subject: &Subject) -> Part {
         let lines = report.context.locator.excerpt(best, LINES_OF_CONTEXT);
         part.extend(numbered(&best.file, &lines, best.line));
     }
-    part.extend(resolution.notes.iter().map(|note| sentence(note)));
+    let notes = resolution.notes.iter();
+    part.extend(notes.map(|note| sentence(&folders::reworded(note, options))));
     part
 }
 

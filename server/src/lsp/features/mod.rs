@@ -2,6 +2,7 @@
 
 pub(super) mod actions;
 pub(super) mod diagnostics;
+pub(super) mod folders;
 pub(super) mod folds;
 pub(super) mod hints;
 pub(super) mod hover;

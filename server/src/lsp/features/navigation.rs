@@ -1,12 +1,14 @@
 //! Ways through a log: to the source, to the same frame elsewhere, to a failure, along a stack.
 
+use std::cmp::Reverse;
+
 use lsp_types::{Location, Position, Range};
 use serde::Serialize;
 
 use super::words::{failure_label, frame_label, stack_label};
 use super::{passage, quotes};
 use crate::failure::StackFrame;
-use crate::job::{Job, Stack};
+use crate::job::{Failure, Job, Stack};
 use crate::lsp::page::{Page, failure_of};
 use crate::lsp::places::{LogPlaces, in_source, sources, start_of};
 use crate::lsp::progress::Task;
@@ -191,18 +193,9 @@ pub(in crate::lsp) fn failure_from(
                 .collect()
         }
         Some(_) => {
-            let mut seen = vec![false; job.failures.len()];
-            let shows_another = |&line: &u32| {
-                let failure = page
-                    .subjects(line)
-                    .last()
-                    .and_then(|it| failure_of(job, it));
-                let is_headline = page.is_summary() && !starts_a_part(page, line);
-                !is_headline && failure.is_some_and(|it| !std::mem::replace(&mut seen[it], true))
-            };
-            let lines = (0..page.buffer.lines()).filter(shows_another);
+            let lines = lines_of_failures(page).into_iter();
             lines
-                .map(|line| start_of(page.uri.clone(), line).range)
+                .map(|it| start_of(page.uri.clone(), it).range)
                 .collect()
         }
     };
@@ -221,6 +214,32 @@ pub(in crate::lsp) fn failure_from(
         page.uri.clone(),
         Range::new(stop.start, stop.start),
     ))
+}
+
+/// One line of a view for each failure in it: its message, or else its first line, or else its heading.
+fn lines_of_failures(page: &Page) -> Vec<u32> {
+    let job = page.job();
+    let mut best = vec![None; job.failures.len()];
+    for line in (0..page.buffer.lines()).filter(|&it| !page.is_summary() || starts_a_part(page, it))
+    {
+        let Some(failure) = (page.subjects(line).last()).and_then(|it| failure_of(job, it)) else {
+            continue;
+        };
+        let message = job.failures[failure].messages.first();
+        let place = page.place(line);
+        let is_message = message.is_some_and(|it| Some(it.place) == place);
+        best[failure] = best[failure].max(Some((is_message, place.is_some(), Reverse(line))));
+    }
+    best.into_iter()
+        .flatten()
+        .map(|(.., Reverse(line))| line)
+        .collect()
+}
+
+/// Where a failure is underlined, in a log that the editor has.
+pub(in crate::lsp) fn words_of(page: &Page, failure: &Failure) -> Location {
+    let start = quotes::of_failure(page, failure).start;
+    Location::new(page.uri.clone(), Range::new(start, start))
 }
 
 fn starts_a_part(page: &Page, line: u32) -> bool {

@@ -106,7 +106,7 @@ pub(in crate::lsp) fn leading_failure(analysis: &Analysis) -> Option<String> {
     group.map(|group| group_label(&analysis.job, group))
 }
 
-pub(super) fn headline(job: &Job) -> String {
+pub(in crate::lsp) fn headline(job: &Job) -> String {
     let Headline {
         verdict, text, who, ..
     } = Headline::of(job);

@@ -45,6 +45,13 @@ fn prefix() -> String {
     format!("ranklens-{:08x}-", process::machine())
 }
 
+/// Whether some server wrote this file as a view.
+pub(in crate::lsp) fn is_view(path: &Path) -> bool {
+    let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
+    path.extension().is_some_and(|it| it == "ranklens")
+        && folder.as_encoded_bytes().starts_with(b"ranklens-")
+}
+
 /// Removes the views of this user's servers that were killed. Their drafts stay.
 pub(in crate::lsp) fn remove_abandoned() {
     // SAFETY: it takes no argument and cannot fail.

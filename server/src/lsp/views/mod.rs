@@ -11,7 +11,7 @@ use lsp_types::notification::Notification;
 use lsp_types::{Location, TextDocumentIdentifier, Url};
 use tower_lsp::jsonrpc::Result;
 
-pub(super) use folder::remove_abandoned;
+pub(super) use folder::{is_view, remove_abandoned};
 pub(super) use recipe::Recipe;
 pub(super) use store::Views;
 
