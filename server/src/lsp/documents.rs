@@ -1,7 +1,5 @@
 //! The documents that the client has open.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,50 +7,11 @@ use lsp_types::{DidChangeTextDocumentParams, Url};
 use rustc_hash::FxHashMap;
 
 use super::buffer::Buffer;
+use super::key::Key;
 use super::logs::{Lag, Revision};
-use crate::view::file_name;
 
 /// How long a closed document is kept: Neovim closes and reopens a file that has grown.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
-
-/// Names a document however the editor escapes its URI.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Key {
-    File(PathBuf),
-    Other(Url),
-}
-
-impl Key {
-    pub(super) fn of(uri: &Url) -> Self {
-        match uri.to_file_path() {
-            Ok(path) if uri.scheme() == "file" => Self::File(path),
-            _ => Self::Other(uri.clone()),
-        }
-    }
-
-    pub(super) fn path(&self) -> Option<&Path> {
-        match self {
-            Self::File(path) => Some(path),
-            Self::Other(_) => None,
-        }
-    }
-
-    pub(super) fn name(&self) -> String {
-        match file_name(self.to_string().trim_end_matches('/')) {
-            "" => "log".to_owned(),
-            name => name.to_owned(),
-        }
-    }
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => path.display().fmt(f),
-            Self::Other(uri) => uri.path().fmt(f),
-        }
-    }
-}
 
 /// The logs. Views keep their own text, in [`super::views::Views`].
 #[derive(Default)]

@@ -13,40 +13,40 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::{Client, LanguageServer};
 
 use super::buffer::Encoding;
-use super::documents::Key;
 use super::editor::{Editor, Options};
 use super::features::{
     actions, folders, folds, hints, hover, links, navigation, outline, ranks, status, tokens,
 };
+use super::key::Key;
 use super::page::Page;
 use super::places::LogPlaces;
-use super::session::Session;
+use super::server::Server;
 use super::workers::Lane;
-use super::{commands, process, views, watch};
+use super::{command_names, commands, process, view_writing, watch};
 use crate::report::Report;
 
 const INDEXING: &str = "Finding the statement";
 
 pub(super) struct Backend {
     client: Client,
-    session: Arc<OnceLock<Arc<Session>>>,
+    server: Arc<OnceLock<Arc<Server>>>,
 }
 
 impl Backend {
-    pub(super) fn new(client: Client, session: Arc<OnceLock<Arc<Session>>>) -> Self {
-        Self { client, session }
+    pub(super) fn new(client: Client, server: Arc<OnceLock<Arc<Server>>>) -> Self {
+        Self { client, server }
     }
 
     pub(super) async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        self.with(|session| session.tasks.cancel(&params.token));
+        self.with(|server| server.tasks.cancel(&params.token));
     }
 
-    fn session(&self) -> Result<&Arc<Session>> {
-        self.session.get().ok_or_else(Error::invalid_request)
+    fn server(&self) -> Result<&Arc<Server>> {
+        self.server.get().ok_or_else(Error::invalid_request)
     }
 
-    fn with(&self, action: impl FnOnce(&Arc<Session>)) {
-        self.session.get().map(action);
+    fn with(&self, action: impl FnOnce(&Arc<Server>)) {
+        self.server.get().map(action);
     }
 
     /// Answers on a worker, or gives `None` for an unknown document.
@@ -54,14 +54,14 @@ impl Backend {
         &self,
         document: &TextDocumentIdentifier,
         lane: Lane,
-        answer: impl FnOnce(&Session, &Page) -> Option<T> + Send + 'static,
+        answer: impl FnOnce(&Server, &Page) -> Option<T> + Send + 'static,
     ) -> Result<Option<T>> {
-        let session = self.session()?;
-        let Some(page) = session.page(&document.uri).await? else {
+        let server = self.server()?;
+        let Some(page) = server.page(&document.uri).await? else {
             return Ok(None);
         };
-        let shared = session.clone();
-        session
+        let shared = server.clone();
+        server
             .workers
             .run(lane, move || answer(&shared, &page))
             .await
@@ -76,9 +76,9 @@ impl Backend {
         // Cancelling a request drops its future, and this with it.
         let request = Arc::new(());
         let watched = Arc::downgrade(&request);
-        self.answer(document, Lane::Background, move |session, page| {
+        self.answer(document, Lane::Background, move |server, page| {
             let is_wanted = || watched.strong_count() > 0;
-            Some(answer(page, &session.report(&page.analysis), &is_wanted))
+            Some(answer(page, &server.report(&page.analysis), &is_wanted))
         })
         .await
     }
@@ -90,21 +90,21 @@ impl Backend {
         page: Page,
     ) -> Result<Option<GotoDefinitionResponse>> {
         if let Some(summary) =
-            commands::summary_of_row(self.session()?, &page, at.position.line).await?
+            commands::summary_of_row(self.server()?, &page, at.position.line).await?
         {
             return Ok(Some(vec![summary].into()));
         }
         let Some(place) = page.view().and(page.place(at.position.line)) else {
             return Ok(None);
         };
-        let session = self.session()?;
-        let log = session.log_named(std::slice::from_ref(&page.uri));
+        let server = self.server()?;
+        let log = server.log_named(std::slice::from_ref(&page.uri));
         let title = format!("Reading {}", log[0].name());
-        let running = session.tasks.start(&session.editor, title, None);
-        let (shared, task) = (session.clone(), running.task.clone());
-        let lane = views::lane_to_reach(&page.analysis);
-        let reach = move || views::reach(&shared, &log, &page.analysis, place, &task);
-        let location = session.workers.run(lane, reach).await??;
+        let running = server.tasks.start(&server.editor, title, None);
+        let (shared, task) = (server.clone(), running.task.clone());
+        let lane = view_writing::lane_to_reach(&page.analysis);
+        let reach = move || view_writing::reach(&shared, &log, &page.analysis, place, &task);
+        let location = server.workers.run(lane, reach).await??;
         Ok(Some(vec![location].into()))
     }
 }
@@ -125,9 +125,9 @@ impl LanguageServer for Backend {
         // A client in another container names a process that is not there to watch.
         let client = params.process_id.filter(|&it| process::is_running(it));
         _ = self
-            .session
-            .set(Arc::new(Session::new(editor, folders, client)));
-        self.with(|session| drop(tokio::spawn(watch::files(session.clone()))));
+            .server
+            .set(Arc::new(Server::new(editor, folders, client)));
+        self.with(|server| drop(tokio::spawn(watch::files(server.clone()))));
         Ok(InitializeResult {
             capabilities,
             server_info: Some(ServerInfo {
@@ -139,49 +139,49 @@ impl LanguageServer for Backend {
 
     async fn shutdown(&self) -> Result<()> {
         // Some clients kill the server as soon as they have this answer.
-        self.with(|session| session.views.remove_all());
+        self.with(|server| server.views.remove_all());
         Ok(())
     }
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
-        self.with(|session| session.open(params.text_document));
+        self.with(|server| server.open(params.text_document));
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        self.with(|session| session.change(&params));
+        self.with(|server| server.change(&params));
     }
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
-        self.with(|session| session.saved(params.text_document.uri));
+        self.with(|server| server.saved(params.text_document.uri));
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        self.with(|session| session.close(&params.text_document.uri));
+        self.with(|server| server.close(&params.text_document.uri));
     }
 
     async fn did_change_configuration(&self, mut params: DidChangeConfigurationParams) {
         if let Some(settings) = params.settings.get_mut("ranklens").map(Value::take) {
-            self.with(|session| {
-                session.workspace.set_editor_settings(settings);
-                session.wake.notify_one();
+            self.with(|server| {
+                server.workspace.set_editor_settings(settings);
+                server.wake.notify_one();
             });
         }
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
         let (added, removed) = (paths(&params.event.added), paths(&params.event.removed));
-        self.with(|session| {
-            session.workspace.change_folders(added, &removed);
-            session.wake.notify_one();
+        self.with(|server| {
+            server.workspace.change_folders(added, &removed);
+            server.wake.notify_one();
         });
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let at = params.text_document_position_params;
-        self.answer(&at.text_document, Lane::Cursor, move |session, page| {
+        self.answer(&at.text_document, Lane::Cursor, move |server, page| {
             page.subjects(at.position.line).first()?;
-            let report = session.report(&page.analysis);
-            hover::at(page, &report, at.position, &session.editor)
+            let report = server.report(&page.analysis);
+            hover::at(page, &report, at.position, &server.editor)
         })
         .await
     }
@@ -190,18 +190,18 @@ impl LanguageServer for Backend {
         &self,
         params: GotoDefinitionParams,
     ) -> Result<Option<GotoDefinitionResponse>> {
-        let (session, at) = (self.session()?, params.text_document_position_params);
-        let Some(page) = session.page(&at.text_document.uri).await? else {
+        let (server, at) = (self.server()?, params.text_document_position_params);
+        let Some(page) = server.page(&at.text_document.uri).await? else {
             return Ok(None);
         };
-        let running = (session.tasks).start(&session.editor, INDEXING.to_owned(), None);
-        let (shared, task) = (session.clone(), running.task.clone());
+        let running = (server.tasks).start(&server.editor, INDEXING.to_owned(), None);
+        let (shared, task) = (server.clone(), running.task.clone());
         let find = move || {
             let report = shared.report(&page.analysis);
             let found = navigation::definitions(&page, &report, at.position, &task);
             (found, page)
         };
-        match session.workers.run(Lane::Cursor, find).await? {
+        match server.workers.run(Lane::Cursor, find).await? {
             (sources, page) if sources.is_empty() => self.in_log(&at, page).await,
             (sources, _) => Ok(Some(sources.into())),
         }
@@ -212,7 +212,7 @@ impl LanguageServer for Backend {
         params: GotoDeclarationParams,
     ) -> Result<Option<GotoDeclarationResponse>> {
         let at = params.text_document_position_params;
-        match self.session()?.page(&at.text_document.uri).await? {
+        match self.server()?.page(&at.text_document.uri).await? {
             Some(page) => self.in_log(&at, page).await,
             None => Ok(None),
         }
@@ -220,8 +220,8 @@ impl LanguageServer for Backend {
 
     async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
         let at = params.text_document_position;
-        self.answer(&at.text_document, Lane::Cursor, move |session, page| {
-            let log = LogPlaces::new(&session.editor, &page.analysis);
+        self.answer(&at.text_document, Lane::Cursor, move |server, page| {
+            let log = LogPlaces::new(&server.editor, &page.analysis);
             Some(navigation::references(page, at.position, log))
         })
         .await
@@ -232,13 +232,13 @@ impl LanguageServer for Backend {
         params: DocumentHighlightParams,
     ) -> Result<Option<Vec<DocumentHighlight>>> {
         let at = params.text_document_position_params;
-        let answer = move |_: &Session, page: &Page| ranks::highlights(page, at.position);
+        let answer = move |_: &Server, page: &Page| ranks::highlights(page, at.position);
         self.answer(&at.text_document, Lane::Quick, answer).await
     }
 
     async fn folding_range(&self, params: FoldingRangeParams) -> Result<Option<Vec<FoldingRange>>> {
-        self.answer(&params.text_document, Lane::Quick, |session, page| {
-            Some(folds::of(page, session.editor.fold_limit))
+        self.answer(&params.text_document, Lane::Quick, |server, page| {
+            Some(folds::of(page, server.editor.fold_limit))
         })
         .await
     }
@@ -247,8 +247,8 @@ impl LanguageServer for Backend {
         &self,
         params: DocumentSymbolParams,
     ) -> Result<Option<DocumentSymbolResponse>> {
-        self.answer(&params.text_document, Lane::Quick, |session, page| {
-            Some(outline::of(page, session.editor.nests_symbols))
+        self.answer(&params.text_document, Lane::Quick, |server, page| {
+            Some(outline::of(page, server.editor.nests_symbols))
         })
         .await
     }
@@ -266,24 +266,24 @@ impl LanguageServer for Backend {
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        let answer = |_: &Session, page: &Page| Some(status::lenses(page));
+        let answer = |_: &Server, page: &Page| Some(status::lenses(page));
         self.answer(&params.text_document, Lane::Quick, answer)
             .await
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        let session = self.session()?;
-        let Some(page) = session.page(&params.text_document.uri).await? else {
+        let server = self.server()?;
+        let Some(page) = server.page(&params.text_document.uri).await? else {
             return Ok(None);
         };
         let (position, context) = (params.range.start, params.context);
         let others = actions::at(&page, position, &context);
-        let has_more = page.view().is_some() || !session.editor.options.folder_settings.is_empty();
+        let has_more = page.view().is_some() || !server.editor.options.folder_settings.is_empty();
         if !has_more || !actions::are_asked_for(&context) {
             return Ok(Some(others));
         }
-        let running = (session.tasks).start(&session.editor, INDEXING.to_owned(), None);
-        let (shared, task) = (session.clone(), running.task.clone());
+        let running = (server.tasks).start(&server.editor, INDEXING.to_owned(), None);
+        let (shared, task) = (server.clone(), running.task.clone());
         let find = move || {
             let report = shared.report(&page.analysis);
             let mut found = folders::actions(&page, &report, position, &shared.editor.options);
@@ -292,20 +292,20 @@ impl LanguageServer for Backend {
             }
             [found, others].concat()
         };
-        session.workers.run(Lane::Cursor, find).await.map(Some)
+        server.workers.run(Lane::Cursor, find).await.map(Some)
     }
 
     async fn semantic_tokens_full(
         &self,
         params: SemanticTokensParams,
     ) -> Result<Option<SemanticTokensResult>> {
-        let answer = |_: &Session, page: &Page| Some(tokens::all(page).into());
+        let answer = |_: &Server, page: &Page| Some(tokens::all(page).into());
         self.answer(&params.text_document, Lane::Quick, answer)
             .await
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        commands::execute(self.session()?, params).await.map(Some)
+        commands::execute(self.server()?, params).await.map(Some)
     }
 }
 
@@ -348,7 +348,7 @@ fn capabilities(encoding: Encoding) -> ServerCapabilities {
             .into(),
         ),
         execute_command_provider: Some(ExecuteCommandOptions {
-            commands: commands::NAMES.map(|(_, name)| name.to_owned()).into(),
+            commands: command_names::NAMES.map(|(_, name)| name.to_owned()).into(),
             work_done_progress_options: WorkDoneProgressOptions {
                 work_done_progress: Some(true),
             },

@@ -2,29 +2,43 @@
 //!
 //! One thread takes the messages in order and applies edits. Everything else runs on workers, on
 //! a [`page::Page`]: one version of a document with its analysis.
+//!
+//! Each row uses only those above it:
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `transport`, `editor`, `progress`, `workers`, `buffer`, `key`, `stamp` | Messages, threads, text and names |
+//! | `workspace`, `logs`, `documents` | Settings, and the reading of logs in the editor or on disk |
+//! | `page`, `places`, `features`, `views` | Answers and views, as plain functions of a page |
+//! | `server` | All the state |
+//! | `view_writing`, `commands`, `watch`, `handlers` | What a message or a changed file sets off |
 
 mod buffer;
+mod command_names;
 mod commands;
 mod documents;
 mod editor;
 mod features;
 mod framing;
 mod handlers;
+mod key;
+mod lock;
 mod logs;
 mod page;
 mod places;
 mod process;
 mod progress;
-mod session;
+mod server;
 mod stamp;
 mod transport;
+mod view_writing;
 mod views;
 mod watch;
 mod workers;
 mod workspace;
 
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use lsp_types::notification::{Notification, WorkDoneProgressCancel};
 use tower_lsp::LspService;
@@ -40,19 +54,19 @@ pub(crate) fn serve() -> ExitCode {
     let Ok(runtime) = runtime.inspect_err(|error| tracing::error!("cannot start: {error}")) else {
         return ExitCode::from(2);
     };
-    let session = Arc::new(OnceLock::new());
+    let server = Arc::new(OnceLock::new());
     let status = runtime.block_on(async {
-        let (service, socket) = LspService::build(|client| Backend::new(client, session.clone()))
+        let (service, socket) = LspService::build(|client| Backend::new(client, server.clone()))
             .custom_method(WorkDoneProgressCancel::METHOD, Backend::cancel_progress)
             .finish();
         tokio::select! {
             biased;
-            () = watch::termination(&session) => ExitCode::FAILURE,
+            () = watch::termination(&server) => ExitCode::FAILURE,
             status = transport::run(service, socket) => status,
         }
     });
-    if let Some(session) = session.get() {
-        session.views.remove_all();
+    if let Some(server) = server.get() {
+        server.views.remove_all();
     }
     // A worker can be stuck on a mount that hangs.
     runtime.shutdown_background();
@@ -67,9 +81,4 @@ fn log_to_standard_error() {
         .with_writer(std::io::stderr)
         .with_max_level(level.unwrap_or(tracing::Level::ERROR))
         .init();
-}
-
-/// A panic costs one request, so a poisoned lock stays in use.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,34 +3,23 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use lsp_types::{Location, Position, Range, Url};
-use rustc_hash::FxHashMap;
 
 use super::editor::Editor;
-use super::locked;
-use super::logs::{Analysis, Origin, is_plain_text};
+use super::lock::locked;
+use super::logs::{Analysis, OpenableFile, Origin, is_plain_text};
 use super::page::line_of;
 use crate::report::Report;
 use crate::source::Resolution;
-use crate::text::{FileId, LineNumber, Place};
+use crate::text::{LineNumber, Place};
 use crate::view::Subject;
 
 /// Locates places in one log. It blocks the first time that it looks at a file.
 pub(super) struct LogPlaces<'a> {
     editor: &'a Editor,
     analysis: &'a Analysis,
-}
-
-/// How the editor sees each file of a log on disk, if it can open it at all.
-#[derive(Default)]
-pub(super) struct OpenableFiles(Mutex<FxHashMap<FileId, Option<OpenableFile>>>);
-
-struct OpenableFile {
-    uri: Url,
-    /// For each line break that only the editor sees, the first line of ours that it moves down.
-    extra_breaks: Vec<LineNumber>,
 }
 
 impl<'a> LogPlaces<'a> {
@@ -44,8 +33,8 @@ impl<'a> LogPlaces<'a> {
             Origin::Editor { uri, .. } => return Some(start_of(uri.clone(), line_of(place))),
             Origin::Disk(paths) => paths,
         };
-        let inspect = || OpenableFile::of(paths.get(place.file.0 as usize)?, self.editor);
-        let mut files = locked(&self.analysis.openable.0);
+        let inspect = || openable(paths.get(place.file.0 as usize)?, self.editor);
+        let mut files = locked(&self.analysis.openable);
         let file = files.entry(place.file).or_insert_with(inspect).as_ref()?;
         let moved = file
             .extra_breaks
@@ -54,20 +43,18 @@ impl<'a> LogPlaces<'a> {
     }
 }
 
-impl OpenableFile {
-    fn of(path: &Path, editor: &Editor) -> Option<Self> {
-        if path.metadata().ok()?.len() > editor.options.largest_file || !is_plain_text(path) {
-            return None;
-        }
-        let extra_breaks = match editor.options.carriage_return_ends_line {
-            true => lone_carriage_returns(path).ok()?,
-            false => Vec::new(),
-        };
-        Some(Self {
-            uri: Url::from_file_path(path).ok()?,
-            extra_breaks,
-        })
+fn openable(path: &Path, editor: &Editor) -> Option<OpenableFile> {
+    if path.metadata().ok()?.len() > editor.options.largest_file || !is_plain_text(path) {
+        return None;
     }
+    let extra_breaks = match editor.options.carriage_return_ends_line {
+        true => lone_carriage_returns(path).ok()?,
+        false => Vec::new(),
+    };
+    Some(OpenableFile {
+        uri: Url::from_file_path(path).ok()?,
+        extra_breaks,
+    })
 }
 
 /// Within a line, it is the text after the last CR that a terminal shows, and so the place to go.

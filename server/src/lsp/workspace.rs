@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::editor::Editor;
-use super::locked;
-use super::progress::Tasks;
+use super::lock::locked;
+use super::progress::{Running, Tasks};
 use super::stamp::FileStamp;
 use crate::report::Context;
 use crate::settings::{Home, Settings, Trust, workspace_of};
@@ -69,6 +69,10 @@ impl Workspace {
             loaded: Mutex::default(),
             told: Mutex::default(),
         }
+    }
+
+    pub(super) fn show_progress(&self, title: String) -> Running {
+        self.tasks.show(&self.editor, title)
     }
 
     pub(super) fn set_editor_settings(&self, settings: Value) {

@@ -9,13 +9,14 @@ use serde::Serialize;
 use tower_lsp::jsonrpc::Result;
 
 use crate::compare::{Jobs, MarkedLog, Run, jobs_view};
-use crate::lsp::documents::Key;
 use crate::lsp::features::ranks::{OtherRanks, fold_away};
+use crate::lsp::key::{Key, LogName};
 use crate::lsp::logs::{Analysis, Urgency};
 use crate::lsp::page::{Page, line_of};
 use crate::lsp::progress::Task;
-use crate::lsp::session::{LogName, Session};
-use crate::lsp::views::{self, Recipe};
+use crate::lsp::server::Server;
+use crate::lsp::view_writing;
+use crate::lsp::views::Recipe;
 use crate::lsp::workers::{Lane, failed};
 use crate::report::read_again;
 use crate::view::{Extent, Subject};
@@ -75,12 +76,12 @@ pub(super) fn marks(page: &Page, marked: &MarkedLog, fold_limit: usize) -> Marks
 }
 
 /// Writes the table of jobs. It blocks.
-pub(super) fn jobs(session: &Session, named: &LogName, task: &Arc<Task>) -> Result<Url> {
+pub(super) fn jobs(server: &Server, named: &LogName, task: &Arc<Task>) -> Result<Url> {
     let paths = paths_of(named)?;
     paths
         .iter()
-        .for_each(|path| session.workspace.note_log(path));
-    let context = session.workspace.knowledge().context;
+        .for_each(|path| server.workspace.note_log(path));
+    let context = server.workspace.knowledge().context;
     let jobs = Jobs::read(&paths, None, &context, |done, total| {
         task.step("Reading the jobs", total);
         task.advance(done);
@@ -97,12 +98,12 @@ pub(super) fn jobs(session: &Session, named: &LogName, task: &Arc<Task>) -> Resu
     }
     let table = Recipe::Once("jobs", Arc::new(jobs_view(&jobs, Extent::All)));
     let analysis = Arc::new(Analysis::of_no_log(context));
-    Ok(views::write(session, named, &analysis, table, task)?.uri)
+    Ok(view_writing::write(server, named, &analysis, table, task)?.uri)
 }
 
 /// Writes the summary of the job that a row of the table stands for. `None` on any other line.
 pub(in crate::lsp) async fn summary_of_row(
-    session: &Arc<Session>,
+    server: &Arc<Server>,
     page: &Page,
     line: u32,
 ) -> Result<Option<Location>> {
@@ -112,11 +113,11 @@ pub(in crate::lsp) async fn summary_of_row(
     let uris = paths.iter().filter_map(|it| Url::from_file_path(it).ok());
     let log: LogName = uris.map(|uri| Key::of(&uri)).collect();
     let title = format!("Reading {}", log.first().map(Key::name).unwrap_or_default());
-    let running = session.tasks.start(&session.editor, title, None);
-    let analysis = session.analysis(&log, Urgency::Now, &running.task).await?;
-    let (shared, task) = (session.clone(), running.task.clone());
-    let write = move || views::write(&shared, &log, &analysis, Recipe::Summary, &task);
-    session.workers.run(Lane::Long, write).await?.map(Some)
+    let running = server.tasks.start(&server.editor, title, None);
+    let analysis = server.analysis(&log, Urgency::Now, &running.task).await?;
+    let (shared, task) = (server.clone(), running.task.clone());
+    let write = move || view_writing::write(&shared, &log, &analysis, Recipe::Summary, &task);
+    server.workers.run(Lane::Long, write).await?.map(Some)
 }
 
 fn paths_of(named: &LogName) -> Result<Vec<PathBuf>> {

@@ -11,7 +11,7 @@ use crate::issues::{Progress, Saved, SyncRequest};
 use crate::job::Failure;
 use crate::lsp::logs::Analysis;
 use crate::lsp::progress::Task;
-use crate::lsp::session::Session;
+use crate::lsp::server::Server;
 use crate::lsp::workers::failed;
 use crate::report::read_again;
 use crate::text::Place;
@@ -25,13 +25,13 @@ const MATCHES_NOTHING: &str = "The note does not match this failure, because not
 
 /// Returns the note on a group, which it writes if there is none.
 pub(super) fn save(
-    session: &Session,
+    server: &Server,
     analysis: &Analysis,
     group: usize,
     task: &Arc<Task>,
 ) -> Result<Url> {
     let output = output_of(analysis, group, task).map_err(failed)?;
-    let report = session.report(analysis);
+    let report = server.report(analysis);
     let symbols = |stack, frame| report.symbols(stack, frame);
     let issues = &report.context.issues;
     let shown = &report.job.groups[group];
@@ -46,7 +46,7 @@ pub(super) fn save(
     );
     let Saved { path, matches } = saved.map_err(failed)?;
     if !matches {
-        session.editor.say(MessageType::WARNING, MATCHES_NOTHING);
+        server.editor.say(MessageType::WARNING, MATCHES_NOTHING);
     }
     Url::from_file_path(&path).map_err(|()| failed(format!("cannot show {}", path.display())))
 }
@@ -113,12 +113,12 @@ pub(super) fn progress_of(task: &Task) -> impl FnMut(&Progress) -> ControlFlow<(
 }
 
 /// Tells the user how it went, and returns the same words.
-pub(super) fn sync(session: &Session, trackers: Vec<String>, task: &Task) -> Result<String> {
+pub(super) fn sync(server: &Server, trackers: Vec<String>, task: &Task) -> Result<String> {
     let request = SyncRequest {
         trackers,
         ..SyncRequest::default()
     };
-    let issues = &session.workspace.context().issues;
+    let issues = &server.workspace.context().issues;
     let synced = issues
         .sync(&request, &mut progress_of(task))
         .map_err(failed)?;
@@ -130,6 +130,6 @@ pub(super) fn sync(session: &Session, trackers: Vec<String>, task: &Task) -> Res
     if synced.iter().any(|it| it.outcome.is_err()) {
         return Err(failed(message));
     }
-    session.editor.say(MessageType::INFO, &message);
+    server.editor.say(MessageType::INFO, &message);
     Ok(message)
 }

@@ -6,11 +6,11 @@ use lsp_types::{MessageActionItem, MessageType};
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
 
-use super::Call;
+use super::call::Call;
 use super::known::progress_of;
 use crate::issues::{Inquiry, Match, Sought};
 use crate::lsp::progress::Task;
-use crate::lsp::session::Session;
+use crate::lsp::server::Server;
 use crate::lsp::workers::{Lane, failed};
 
 /// The queries for one failure.
@@ -23,7 +23,7 @@ pub(super) struct Plan {
 impl Plan {
     /// Blocks, and sends nothing.
     pub(super) fn of(call: Call) -> Result<Self> {
-        let report = call.session.report(&call.analysis);
+        let report = call.server.report(&call.analysis);
         let sought = Sought {
             job: &report.job,
             group: call.subjects()?.iter().find_map(|it| it.group(&report.job)),
@@ -39,15 +39,15 @@ impl Plan {
     }
 
     pub(super) async fn ask_and_send(mut self) -> Result<Value> {
-        let session = self.call.session.clone();
-        self.inquiries = agreed(&session, self.inquiries).await;
+        let server = self.call.server.clone();
+        self.inquiries = agreed(&server, self.inquiries).await;
         if self.inquiries.is_empty() {
             return Ok(json!({"message": "Nothing was sent."}));
         }
         let title = "Searching trackers".to_owned();
-        let running = session.tasks.start(&session.editor, title, None);
+        let running = server.tasks.start(&server.editor, title, None);
         let task = running.task.clone();
-        let message = session.workers.run(Lane::Long, move || self.send(&task));
+        let message = server.workers.run(Lane::Long, move || self.send(&task));
         match message.await? {
             _ if running.task.is_cancelled() => Err(Error::request_cancelled()),
             message => Ok(json!({"message": message?})),
@@ -56,8 +56,8 @@ impl Plan {
 
     /// Tells the user how it went, and returns the same words. It fails if no tracker answered.
     fn send(&self, task: &Arc<Task>) -> Result<String> {
-        let session = &self.call.session;
-        let issues = &session.workspace.context().issues;
+        let server = &self.call.server;
+        let issues = &server.workspace.context().issues;
         let wanted = self.inquiries.iter().take_while(|_| !task.is_cancelled());
         let outcomes = wanted.map(|it| issues.send_search(it, &mut progress_of(task)));
         let outcomes: Vec<_> = outcomes.collect();
@@ -66,16 +66,16 @@ impl Plan {
         if outcomes.iter().all(|it| it.is_err()) {
             return Err(failed(sentences));
         }
-        session.wake.notify_one();
-        let known = session.report(&self.call.analysis).issues(self.group);
+        server.wake.notify_one();
+        let known = server.report(&self.call.analysis).issues(self.group);
         let message = format!("{}\n{sentences}", verdict(known.matches.first()));
-        session.editor.say(MessageType::INFO, &message);
+        server.editor.say(MessageType::INFO, &message);
         Ok(message)
     }
 }
 
 /// Any answer but one of our buttons means none.
-async fn agreed(session: &Session, mut inquiries: Vec<Inquiry>) -> Vec<Inquiry> {
+async fn agreed(server: &Server, mut inquiries: Vec<Inquiry>) -> Vec<Inquiry> {
     const ALL: &str = "Search";
     let only = |inquiry: &Inquiry| format!("Only {}", inquiry.tracker());
     let queries = inquiries.iter();
@@ -88,7 +88,7 @@ async fn agreed(session: &Session, mut inquiries: Vec<Inquiry>) -> Vec<Inquiry> 
         title,
         properties: Default::default(),
     });
-    let (client, buttons) = (session.editor.client.clone(), Some(buttons.collect()));
+    let (client, buttons) = (server.editor.client.clone(), Some(buttons.collect()));
     // In a task of its own, because tower-lsp panics at an answer that nobody awaits any more.
     let answer = tokio::spawn(async move {
         let asked = client.show_message_request(MessageType::INFO, question, buttons);

@@ -4,7 +4,7 @@ use lsp_types::{CodeActionContext, CodeActionOrCommand, CodeActionTriggerKind, C
 use serde_json::{Value, json};
 
 use super::navigation;
-use crate::lsp::commands::Name;
+use crate::lsp::command_names::Name;
 use crate::lsp::page::Page;
 use crate::lsp::progress::Task;
 use crate::report::Report;

@@ -4,7 +4,7 @@ use lsp_types::{Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Lo
 
 use super::quotes;
 use super::status::{headline, other_failure_on_disk};
-use super::words::{failure_label, group_label, joined, lead};
+use super::words::{cause_label, failure_label, group_label, joined};
 use crate::lsp::page::Page;
 use crate::model::{Outcome, Role};
 use crate::text::counted;
@@ -44,7 +44,7 @@ fn diagnostic(page: &Page, index: usize) -> Option<Diagnostic> {
     let (job, group) = (page.job(), &page.job().groups[index]);
     let (&shown, others) = group.failures.split_first()?;
     let failure = &job.failures[shown];
-    let (label, severity) = match (lead(job, index), group.role) {
+    let (label, severity) = match (cause_label(job, index), group.role) {
         _ if job.outcome == Outcome::Finished => ("Survived", DiagnosticSeverity::INFORMATION),
         (Some(label), _) => (label, DiagnosticSeverity::ERROR),
         (None, Role::Cause) => ("", DiagnosticSeverity::ERROR),

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use lsp_types::{FoldingRange, FoldingRangeKind};
 
-use super::ranks::{Process, sole_process};
+use super::processes::{Process, sole_process};
 use super::words::{failure_label, joined, stack_label};
 use crate::job::Job;
 use crate::lsp::logs::Analysis;
@@ -16,7 +16,7 @@ use crate::writer::WriterId;
 
 /// Lines count from 0, and both ends are included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::lsp) struct Fold {
+struct Fold {
     first: u32,
     last: u32,
     content: Content,
@@ -34,10 +34,7 @@ enum Content {
 
 pub(in crate::lsp) fn of(page: &Page, limit: usize) -> Vec<FoldingRange> {
     let Some(view) = page.view() else {
-        let folds = page.analysis.folds(limit).iter();
-        return folds
-            .map(|it| range(it.first, it.last, it.label(page.job())))
-            .collect();
+        return of_log(&page.analysis, limit).to_vec();
     };
     let sections = view.sections.iter().filter(|it| it.first < it.last);
     let folds = sections.map(|it| range(it.first as u32, it.last as u32, it.title.clone()));
@@ -54,7 +51,17 @@ pub(super) fn range(first: u32, last: u32, label: String) -> FoldingRange {
     }
 }
 
-pub(in crate::lsp) fn of_log(analysis: &Analysis, limit: usize) -> Vec<Fold> {
+/// They are kept, so the limit must be the same at every call.
+pub(in crate::lsp) fn of_log(analysis: &Analysis, limit: usize) -> &[FoldingRange] {
+    analysis.folds.get_or_init(|| {
+        let folds = most_important(analysis, limit).into_iter();
+        folds
+            .map(|it| range(it.first, it.last, it.label(&analysis.job)))
+            .collect()
+    })
+}
+
+fn most_important(analysis: &Analysis, limit: usize) -> Vec<Fold> {
     if !analysis.is_of_interest() {
         return Vec::new();
     }

@@ -6,7 +6,7 @@ use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
 use super::folders;
 use super::markdown::{bold, fence, file_link, link, paragraph, sentence, text, web_link};
-use super::words::{group_label, joined, lead, stack_label, who_failed};
+use super::words::{cause_label, group_label, joined, stack_label, who_failed};
 use crate::failure::bare_name;
 use crate::issues::{Confidence, Match};
 use crate::job::{Job, Role};
@@ -76,8 +76,8 @@ pub(in crate::lsp) fn at(
 fn what_happened(job: &Job, subject: &Subject, index: usize) -> Part {
     let group = &job.groups[index];
     let failure = failure_of(job, subject).map(|failure| &job.failures[failure]);
-    let role = match (lead(job, index), failure.map(|failure| failure.role)) {
-        (Some(lead), _) => lead.to_lowercase(),
+    let role = match (cause_label(job, index), failure.map(|failure| failure.role)) {
+        (Some(label), _) => label.to_lowercase(),
         (None, Some(Role::Cause)) => "cause".to_owned(),
         (None, Some(Role::Consequence)) => "consequence".to_owned(),
         (None, _) => String::new(),
@@ -116,14 +116,14 @@ fn what_happened(job: &Job, subject: &Subject, index: usize) -> Part {
         let further: Vec<String> = further.take(MOST_MESSAGES).collect();
         part.extend((!further.is_empty()).then(|| fence("text", &further)));
     }
-    match (&job.first_cause, lead(job, index)) {
+    match (&job.first_cause, cause_label(job, index)) {
         // A frame's hover needs the room for its source.
         _ if matches!(subject, Subject::Frame { .. }) => {}
         (Some(_), Some(_)) => part.extend(explanation(job).map(|it| sentence(&it))),
         (Some(cause), None) if failure.is_some_and(|it| it.role == Role::Consequence) => {
             let first = job.failures[cause.failure].group;
             let label = group_label(job, first);
-            part.extend(lead(job, first).map(|lead| format!("{lead}: {}", text(&label))));
+            part.extend(cause_label(job, first).map(|it| format!("{it}: {}", text(&label))));
         }
         _ => {}
     }

@@ -11,6 +11,7 @@ mod markdown;
 pub(super) mod navigation;
 pub(super) mod outline;
 mod passage;
+mod processes;
 mod quotes;
 pub(super) mod ranks;
 pub(super) mod status;

@@ -4,7 +4,7 @@ use lsp_types::{
     DocumentSymbol, DocumentSymbolResponse, Location, Range, SymbolInformation, SymbolKind, Url,
 };
 
-use super::words::{frame_label, joined, lead, stack_label, who_failed};
+use super::words::{cause_label, frame_label, joined, stack_label, who_failed};
 use crate::lsp::page::{Page, line_of};
 use crate::text::Span;
 use crate::view::{Section, file_name};
@@ -124,7 +124,7 @@ fn failure_entry(page: &Page, index: usize) -> Entry {
         .first_cause
         .as_ref()
         .is_some_and(|it| it.failure == index);
-    let role = lead(job, failure.group)
+    let role = cause_label(job, failure.group)
         .filter(|_| is_first)
         .unwrap_or_default();
     let detail = joined(" · ", [who_failed(failure), role.to_lowercase()]);

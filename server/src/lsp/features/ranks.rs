@@ -6,43 +6,17 @@ use lsp_types::{DocumentHighlight, FoldingRange, Position, Range};
 use serde::Serialize;
 
 use super::folds;
+use super::processes::Process;
 use super::status::all_ranks;
-use super::words::{joined, lead};
+use super::words::{cause_label, joined};
 use crate::job::{Job, Owner, Role};
-use crate::lsp::logs::Analysis;
 use crate::lsp::page::Page;
 use crate::text::{Span, counted};
-use crate::writer::{Pid, Rank, RankSet, WriterId};
+use crate::writer::RankSet;
 
 const MOST_LISTED: usize = 4_096;
 /// Runs of lines on each side of the cursor.
 const MOST_HIGHLIGHTS: usize = 2_500;
-
-/// Tells one process from the others of a log: by its launch and rank, or else its host and pid.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Process<'a> {
-    Ranked(usize, Rank),
-    Unranked(usize, Option<&'a str>, Pid),
-}
-
-impl<'a> Process<'a> {
-    fn of(owner: &'a Owner) -> Option<Self> {
-        Some(match owner.rank {
-            Some(rank) => Self::Ranked(owner.launch, rank),
-            None => Self::Unranked(owner.launch, owner.host.as_deref(), owner.pid?),
-        })
-    }
-}
-
-/// The process that wrote the whole of a line.
-pub(super) fn sole_process(analysis: &Analysis, line: u32) -> Option<(WriterId, Process<'_>)> {
-    let process = |writer| Process::of(analysis.job.owner(writer)?);
-    let mut writers = analysis.writers.pieces(line).map(|(_, writer)| writer);
-    let writer = writers.next()?;
-    let first = process(writer)?;
-    let is_alone = writers.all(|other| process(other) == Some(first));
-    is_alone.then_some((writer, first))
-}
 
 #[derive(Serialize)]
 pub(in crate::lsp) struct RankItem {
@@ -94,7 +68,7 @@ pub(in crate::lsp) fn list(job: &Job) -> Vec<RankItem> {
 fn fate(job: &Job, index: usize) -> String {
     let group = &job.groups[index];
     let consequence = (group.role == Role::Consequence).then_some("consequence");
-    let role = lead(job, index).or(consequence);
+    let role = cause_label(job, index).or(consequence);
     let role = role.map(|role| format!("({})", role.to_lowercase()));
     joined(" ", [group.title.clone()].into_iter().chain(role))
 }

@@ -5,7 +5,7 @@ use lsp_types::{CodeLens, Command, Range, Url};
 use serde::{Deserialize, Serialize};
 
 use super::words::{group_label, joined};
-use crate::lsp::commands::Name;
+use crate::lsp::command_names::Name;
 use crate::lsp::logs::Analysis;
 use crate::lsp::page::Page;
 use crate::model::{Job, Outcome};

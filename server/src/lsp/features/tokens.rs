@@ -5,7 +5,7 @@ use std::ops::Range;
 use lsp_types::{SemanticToken, SemanticTokenType, SemanticTokens, SemanticTokensLegend};
 
 use super::quotes;
-use super::words::lead;
+use super::words::cause_label;
 use crate::failure::FrameKind;
 use crate::job::Role;
 use crate::lsp::page::{Page, failure_of};
@@ -90,7 +90,7 @@ fn token(page: &Page, line: u32, subject: &Subject) -> Option<(Range<usize>, Tok
     }
 
     let failure = &job.failures[failure_of(job, subject)?];
-    let token = match (lead(job, failure.group), failure.role) {
+    let token = match (cause_label(job, failure.group), failure.role) {
         (Some(_), _) => Token::FirstCause,
         (None, Role::Consequence) => Token::Consequence,
         (None, _) => Token::Failure,

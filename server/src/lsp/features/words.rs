@@ -8,7 +8,7 @@ use crate::view::{cut, file_name, first_cause_label, name_of, printable, who};
 const LONGEST_NAME: usize = 80;
 
 /// `First cause`, or `Best lead` where the log does not decide, for that failure's group.
-pub(super) fn lead(job: &Job, group: usize) -> Option<&'static str> {
+pub(super) fn cause_label(job: &Job, group: usize) -> Option<&'static str> {
     let cause = job.first_cause.as_ref()?;
     first_cause_label(job).filter(|_| job.failures[cause.failure].group == group)
 }

@@ -4,19 +4,18 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use lsp_types::Url;
+use lsp_types::{FoldingRange, Url};
+use rustc_hash::FxHashMap;
 
-use super::Writers;
 use super::subjects::Subjects;
+use super::writers::Writers;
 use crate::lsp::buffer::Buffer;
-use crate::lsp::features::folds::{self, Fold};
-use crate::lsp::locked;
-use crate::lsp::places::OpenableFiles;
+use crate::lsp::lock::locked;
 use crate::lsp::progress::Task;
 use crate::lsp::workspace::Knowledge;
 use crate::model::{self, Failure, Job};
 use crate::report::{Context, Report};
-use crate::text::{self, FileId, Place};
+use crate::text::{self, FileId, LineNumber, Place};
 use crate::view::Subject;
 
 pub(in crate::lsp) struct Analysis {
@@ -25,9 +24,10 @@ pub(in crate::lsp) struct Analysis {
     pub context: Arc<Context>,
     pub origin: Origin,
     pub writers: Writers,
-    pub openable: OpenableFiles,
+    /// How the editor sees each file on disk that was asked about, if it can open it at all.
+    pub openable: Mutex<FxHashMap<FileId, Option<OpenableFile>>>,
+    pub folds: OnceLock<Vec<FoldingRange>>,
     subjects: OnceLock<Subjects>,
-    folds: OnceLock<Vec<Fold>>,
     report: Mutex<Option<(Knowledge, Arc<Report>)>>,
 }
 
@@ -40,6 +40,12 @@ pub(in crate::lsp) enum Origin {
     Disk(Vec<PathBuf>),
 }
 
+pub(in crate::lsp) struct OpenableFile {
+    pub uri: Url,
+    /// For each line break that only the editor sees, the first line of ours that it moves down.
+    pub extra_breaks: Vec<LineNumber>,
+}
+
 impl Analysis {
     pub(super) fn new(job: Job, context: Arc<Context>, origin: Origin, writers: Writers) -> Self {
         Self {
@@ -47,7 +53,7 @@ impl Analysis {
             context,
             origin,
             writers,
-            openable: OpenableFiles::default(),
+            openable: Mutex::default(),
             subjects: OnceLock::new(),
             folds: OnceLock::new(),
             report: Mutex::default(),
@@ -76,11 +82,6 @@ impl Analysis {
     pub(in crate::lsp) fn subjects(&self, place: Place) -> Vec<Subject> {
         let subjects = self.subjects.get_or_init(|| Subjects::new(&self.job));
         subjects.at(&self.job, place)
-    }
-
-    /// The folds that matter most, up to a limit that must be the same at every call.
-    pub(in crate::lsp) fn folds(&self, limit: usize) -> &[Fold] {
-        self.folds.get_or_init(|| folds::of_log(self, limit))
     }
 
     /// The same report, with what it has looked up, for as long as the knowledge is the same.

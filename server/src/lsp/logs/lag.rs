@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use super::analysis::Analysis;
 use crate::lsp::buffer::Buffer;
-use crate::lsp::locked;
+use crate::lsp::lock::locked;
 use crate::lsp::stamp::LogStamp;
 use crate::text;
 

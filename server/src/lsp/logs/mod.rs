@@ -8,8 +8,7 @@ mod subjects;
 mod tail;
 mod writers;
 
-pub(super) use analysis::{Analysis, Origin};
+pub(super) use analysis::{Analysis, OpenableFile, Origin};
 pub(super) use disk::{DiskLog, Urgency, is_plain_text};
 pub(super) use lag::Lag;
 pub(super) use open::Revision;
-pub(super) use writers::Writers;

@@ -12,9 +12,9 @@ use super::writers::Writers;
 use crate::format::Formats;
 use crate::job::Reader;
 use crate::lsp::buffer::Buffer;
-use crate::lsp::documents::Key;
-use crate::lsp::session::Session;
-use crate::lsp::workers::Lane;
+use crate::lsp::key::Key;
+use crate::lsp::workers::{Lane, Workers};
+use crate::lsp::workspace::Workspace;
 use crate::report::Context;
 
 /// More than this many bytes are not read for a version that an edit has already replaced.
@@ -78,7 +78,8 @@ impl Revision {
 
     pub(in crate::lsp) async fn analysis(
         self: &Arc<Self>,
-        session: &Arc<Session>,
+        workers: &Workers,
+        workspace: &Arc<Workspace>,
     ) -> Result<Arc<Analysis>> {
         if let Some(analysis) = self.analysis.get() {
             return Ok(analysis.clone());
@@ -87,14 +88,14 @@ impl Revision {
         if let Some(analysis) = self.analysis.get() {
             return Ok(analysis.clone());
         }
-        let (revision, shared) = (self.clone(), session.clone());
+        let (revision, workspace) = (self.clone(), workspace.clone());
         let read = move || {
             let title = format!("Reading {}", Key::of(&revision.uri).name());
-            let _progress = shared.tasks.show(&shared.editor, title);
-            let analysis = revision.read(&mut checkpoint, shared.workspace.context())?;
+            let _progress = workspace.show_progress(title);
+            let analysis = revision.read(&mut checkpoint, workspace.context())?;
             Ok(revision.analysis.get_or_init(|| Arc::new(analysis)).clone())
         };
-        session.workers.run(Lane::Reading, read).await?
+        workers.run(Lane::Reading, read).await?
     }
 
     fn read(&self, kept: &mut Option<Checkpoint>, context: Arc<Context>) -> Result<Analysis> {

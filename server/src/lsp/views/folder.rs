@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::lsp::key::LogName;
 use crate::lsp::process;
-use crate::lsp::session::LogName;
 use crate::view::cut;
 
 const READ_ONLY: u32 = 0o400;

@@ -3,10 +3,10 @@
 use std::io;
 use std::sync::Arc;
 
-use crate::lsp::buffer::Buffer;
+use crate::lsp::buffer::{Buffer, Encoding};
 use crate::lsp::logs::Analysis;
 use crate::lsp::progress::Task;
-use crate::lsp::session::Session;
+use crate::lsp::workspace::Workspace;
 use crate::report::Report;
 use crate::text::Place;
 use crate::view::{self, Extent, Selection, View};
@@ -27,7 +27,7 @@ pub(in crate::lsp) enum Recipe {
 }
 
 /// One text of a view, with everything that its lines refer to.
-pub(super) struct Rendition {
+pub(in crate::lsp) struct Rendition {
     pub view: Arc<View>,
     pub buffer: Buffer,
     pub analysis: Arc<Analysis>,
@@ -54,9 +54,10 @@ impl Recipe {
     }
 
     /// Also returns the line on which to open it.
-    pub(super) fn render(
+    pub(in crate::lsp) fn render(
         &self,
-        session: &Session,
+        workspace: &Workspace,
+        encoding: Encoding,
         analysis: &Arc<Analysis>,
         task: &Arc<Task>,
     ) -> io::Result<(Rendition, u32)> {
@@ -66,7 +67,7 @@ impl Recipe {
         let (view, focus) = match self {
             Self::Summary => {
                 task.step("Looking up sources and known issues", 0);
-                let report = report.insert(session.report(analysis));
+                let report = report.insert(analysis.report(workspace.knowledge()));
                 (view::summary(report, Extent::Brief), 0)
             }
             Self::ByRank { ranks, merge } => {
@@ -78,7 +79,7 @@ impl Recipe {
             Self::Excerpt(place) => view::excerpt(job, *place, &mut open)?,
         };
         let rendition = Rendition {
-            buffer: Buffer::new(&view.text(), session.editor.encoding),
+            buffer: Buffer::new(&view.text(), encoding),
             view: Arc::new(view),
             analysis: analysis.clone(),
             report,
@@ -88,8 +89,13 @@ impl Recipe {
 }
 
 impl Rendition {
-    pub(super) fn is_current(&self, session: &Session, analysis: &Arc<Analysis>) -> bool {
-        let is_latest = |report: &Arc<Report>| Arc::ptr_eq(report, &session.report(analysis));
+    pub(in crate::lsp) fn is_current(
+        &self,
+        workspace: &Workspace,
+        analysis: &Arc<Analysis>,
+    ) -> bool {
+        let is_latest =
+            |report: &Arc<Report>| Arc::ptr_eq(report, &analysis.report(workspace.knowledge()));
         Arc::ptr_eq(&self.analysis, analysis) && self.report.as_ref().is_none_or(is_latest)
     }
 }

@@ -11,10 +11,10 @@ use rustc_hash::FxHashMap;
 use super::folder::{Draft, Folder, write_view};
 use super::recipe::{Recipe, Rendition};
 use crate::lsp::buffer::Buffer;
-use crate::lsp::documents::{GRACE, Key};
-use crate::lsp::locked;
+use crate::lsp::documents::GRACE;
+use crate::lsp::key::{Key, LogName};
+use crate::lsp::lock::locked;
 use crate::lsp::page::{Kind, Page};
-use crate::lsp::session::LogName;
 
 /// Of the views that the client has never opened, only the newest are kept.
 const MOST_UNOPENED: usize = 32;
@@ -54,7 +54,7 @@ enum Client {
 }
 
 /// A view that is to be checked against its log.
-pub(super) struct Followed {
+pub(in crate::lsp) struct Followed {
     pub path: PathBuf,
     pub log: LogName,
     pub recipe: Recipe,
@@ -109,7 +109,7 @@ impl Views {
     }
 
     /// Returns the file, and whether it had another text before.
-    pub(super) fn store(
+    pub(in crate::lsp) fn store(
         &self,
         log: &LogName,
         recipe: Recipe,
@@ -145,7 +145,11 @@ impl Views {
     }
 
     /// Returns the file if the view still exists and its text has changed.
-    pub(super) fn update(&self, path: &Path, rendition: Rendition) -> io::Result<Option<Url>> {
+    pub(in crate::lsp) fn update(
+        &self,
+        path: &Path,
+        rendition: Rendition,
+    ) -> io::Result<Option<Url>> {
         let _files = locked(&self.files);
         let text = rendition.buffer.reader();
         let take = |entry: &mut Entry| entry.take(Arc::new(rendition));
@@ -166,7 +170,7 @@ impl Views {
     }
 
     /// Each is not given out again before [`Self::rest`].
-    pub(super) fn take_due(&self) -> Vec<Followed> {
+    pub(in crate::lsp) fn take_due(&self) -> Vec<Followed> {
         let (mut entries, now) = (locked(&self.entries), Instant::now());
         let due = entries.iter_mut().filter_map(|(path, entry)| {
             let follows = !matches!(entry.recipe, Recipe::Excerpt(_) | Recipe::Once(..));
@@ -181,7 +185,7 @@ impl Views {
         due.collect()
     }
 
-    pub(super) fn rest(&self, path: &Path, time: Duration) {
+    pub(in crate::lsp) fn rest(&self, path: &Path, time: Duration) {
         if let Some(entry) = locked(&self.entries).get_mut(path) {
             entry.due = Some(Instant::now() + time);
         }

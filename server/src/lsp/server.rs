@@ -11,11 +11,12 @@ use tokio::sync::Notify;
 use tower_lsp::jsonrpc::{ErrorCode, Result};
 
 use super::buffer::Buffer;
-use super::documents::{Documents, Key};
+use super::documents::Documents;
 use super::editor::Editor;
-use super::features::diagnostics;
 use super::features::status::{self, Status, StatusNotification};
-use super::locked;
+use super::features::{diagnostics, folds};
+use super::key::{Key, LogName};
+use super::lock::locked;
 use super::logs::{Analysis, DiskLog, Revision, Urgency};
 use super::page::Page;
 use super::progress::{Task, Tasks};
@@ -31,17 +32,14 @@ const QUIET: Duration = Duration::from_millis(100);
 /// How long a log from disk stays in memory after the last command or view that needed it.
 const DISK_LOG_LIFE: Duration = Duration::from_secs(60);
 
-/// Names a job: one document, or files and folders. Never empty.
-pub(super) type LogName = Vec<Key>;
-
 type SharedDiskLog = Arc<tokio::sync::Mutex<DiskLog>>;
 
-pub(super) struct Session {
+pub(super) struct Server {
     pub editor: Arc<Editor>,
     pub client_process: Option<u32>,
     pub tasks: Arc<Tasks>,
     pub workers: Workers,
-    pub workspace: Workspace,
+    pub workspace: Arc<Workspace>,
     pub documents: Mutex<Documents>,
     pub views: Views,
     /// Makes the watch look for changes now.
@@ -49,11 +47,11 @@ pub(super) struct Session {
     disk_logs: Mutex<FxHashMap<Vec<PathBuf>, (Instant, SharedDiskLog)>>,
 }
 
-impl Session {
+impl Server {
     pub(super) fn new(editor: Editor, folders: Vec<PathBuf>, client_process: Option<u32>) -> Self {
         let (editor, tasks) = (Arc::new(editor), Arc::<Tasks>::default());
         Self {
-            workspace: Workspace::new(editor.clone(), tasks.clone(), folders),
+            workspace: Arc::new(Workspace::new(editor.clone(), tasks.clone(), folders)),
             editor,
             client_process,
             tasks,
@@ -117,7 +115,7 @@ impl Session {
         };
         Ok(Some(Page::of_log(
             &revision,
-            revision.analysis(self).await?,
+            revision.analysis(&self.workers, &self.workspace).await?,
         )))
     }
 
@@ -142,7 +140,7 @@ impl Session {
             if self.is_behind(&revision).await? {
                 break;
             }
-            match revision.analysis(self).await {
+            match revision.analysis(&self.workers, &self.workspace).await {
                 // The caller wants the log, and any later version will do.
                 Err(error) if error.code == ErrorCode::ContentModified => {}
                 outcome => return outcome,
@@ -164,8 +162,8 @@ impl Session {
         let paths = log.iter().map(on_disk).collect::<Result<Vec<_>>>()?;
         paths.iter().for_each(|path| self.workspace.note_log(path));
         let mut disk_log = self.disk_log(&paths).lock_owned().await;
-        let (session, task) = (self.clone(), task.clone());
-        let read = move || disk_log.read(&paths, session.workspace.context(), urgency, &task);
+        let (server, task) = (self.clone(), task.clone());
+        let read = move || disk_log.read(&paths, server.workspace.context(), urgency, &task);
         self.workers.run(Lane::Long, read).await?.map_err(failed)
     }
 
@@ -211,9 +209,9 @@ impl Session {
 
     /// Reads a version, unless another overtakes it, and sends its diagnostics and status.
     pub(super) fn publish(self: &Arc<Self>, revision: Arc<Revision>) {
-        let session = self.clone();
+        let server = self.clone();
         tokio::spawn(async move {
-            if let Err(error) = session.try_publish(revision).await {
+            if let Err(error) = server.try_publish(revision).await {
                 tracing::debug!("no diagnostics: {error}");
             }
         });
@@ -223,7 +221,7 @@ impl Session {
         if !revision.is_current() {
             return Ok(());
         }
-        let analysis = revision.analysis(&self).await?;
+        let analysis = revision.analysis(&self.workers, &self.workspace).await?;
         // This version may be the one with which the editor has caught up.
         if revision.lag.on_disk().is_some() {
             self.compare_with_disk(&revision).await;
@@ -242,16 +240,16 @@ impl Session {
         self.wake.notify_one();
 
         tokio::time::sleep(QUIET).await;
-        let session = self.clone();
+        let server = self.clone();
         let prefetch = move || {
             let groups = 0..analysis.job.groups.len().min(PREFETCHED_GROUPS);
             for group in groups.take_while(|_| revision.is_current()) {
-                let report = session.report(&analysis);
+                let report = server.report(&analysis);
                 report.crash_site(group);
                 report.issues(group);
             }
             if revision.is_current() {
-                analysis.folds(session.editor.fold_limit);
+                folds::of_log(&analysis, server.editor.fold_limit);
             }
         };
         self.workers.run(Lane::Background, prefetch).await
