@@ -45,7 +45,7 @@ tests['the window bar names the first cause, and its parts take clicks'] = funct
 end
 
 tests["a log's text stays text in the window bar"] = function()
-  t.write('job.log', { "[1,2]<stderr>:app: a.c:1: f%{1+1}%=: Assertion `n > 0' failed." })
+  t.write('job.log', { "[1,2]<stderr>:app: a.c:1: f: Assertion `n%{1+1}%= > 0' failed." })
   t.open('job.log')
   t.eventually(function()
     t.matches(t.winbar(), vim.pesc('%{1+1}%='))

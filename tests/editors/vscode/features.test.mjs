@@ -266,7 +266,7 @@ scene("any line leads to the statement that printed it, in the log and in a view
   await openLog("slurm-78.out");
   await code.lens("By rank").click();
   await code.activeTabIs("slurm-78.out.by-rank.ranklens");
-  await code.clickLine(/CFL number/);
+  await code.clickLine(/^CFL number/);
   await code.press("Control+.");
   await code.codeAction("Go to the statement that printed this");
   await code.isAt("limits.c", 2);
