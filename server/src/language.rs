@@ -2,6 +2,10 @@
 
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
+
+const LONGEST_EXTENSION: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Language {
     /// With C++, CUDA and HIP.
@@ -73,18 +77,18 @@ pub(crate) fn extensions() -> impl Iterator<Item = &'static str> {
 }
 
 fn row(file_name: &str) -> Option<&'static Row> {
-    row_of_extension(file_name.rsplit_once('.')?.1.as_bytes())
+    let dot = file_name.bytes().rposition(|byte| byte == b'.')?;
+    row_of_extension(&file_name.as_bytes()[dot + 1..])
 }
 
 fn row_of_extension(extension: &[u8]) -> Option<&'static Row> {
-    static ROWS: LazyLock<Vec<(&str, &Row)>> = LazyLock::new(|| {
-        let rows = LANGUAGES
-            .iter()
-            .flat_map(|row| row.2.split(' ').map(move |it| (it, row)));
-        rows.collect()
+    static ROWS: LazyLock<FxHashMap<&[u8], &Row>> = LazyLock::new(|| {
+        let of_row = |row: &'static Row| row.2.split(' ').map(move |it| (it.as_bytes(), row));
+        LANGUAGES.iter().flat_map(of_row).collect()
     });
-    let found = ROWS
-        .iter()
-        .find(|it| it.0.as_bytes().eq_ignore_ascii_case(extension));
-    found.map(|it| it.1)
+    let mut lower = [0; LONGEST_EXTENSION];
+    let lower = lower.get_mut(..extension.len())?;
+    lower.copy_from_slice(extension);
+    lower.make_ascii_lowercase();
+    ROWS.get(&*lower).copied()
 }

@@ -5,6 +5,7 @@
 mod debugger;
 mod language;
 mod settings;
+mod threads;
 mod web;
 
 mod text;

@@ -93,6 +93,7 @@ fn event(formats: &Formats, mut report: Report, form: Arc<Form>) -> Event {
         last_lines: report.last_lines,
         last_lines_are_shared: report.last_lines_are_shared,
         clock: report.clock,
+        repeats: report.repeats,
     }
 }
 

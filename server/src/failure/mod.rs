@@ -9,6 +9,7 @@ mod names;
 mod notes;
 mod recognise;
 mod record;
+mod repeats;
 mod reports;
 mod scope;
 mod stacks;

@@ -7,7 +7,7 @@ use super::intern::Interner;
 use super::record::{Epoch, Findings, Trace};
 use super::scope::{Open, Scopes};
 use crate::format::{Field, Formats, Found, LineSpec, Part, Teller};
-use crate::text::{FileId, LineNumber, Place};
+use crate::text::{FileId, LineNumber, Place, Window};
 use crate::writer::{
     Body, ChannelId, ChannelKey, Identity, Listener, LogicalLine, Pid, Rank, Registry, Sink,
     SpeakerId, Text, WriterId, is_rule,
@@ -120,12 +120,7 @@ impl Listener for Session<'_> {
 
     #[inline(always)]
     fn line(&mut self, channel: ChannelId, text: Text<'_>, body: &Body) {
-        let speaker = match body.prefix {
-            Some(_) => self
-                .registry()
-                .prefixed(channel, &body.slots, body.by, text.bytes),
-            None => self.registry().unprefixed(channel),
-        };
+        let speaker = self.registry().speaker_of(channel, body, text.bytes);
         let line = Line {
             channel,
             speaker,
@@ -158,6 +153,23 @@ impl Listener for Session<'_> {
 
     fn has_label_like_stack(&self) -> bool {
         self.state.previous < self.state.label_like_until
+    }
+
+    fn is_at_rest(&self) -> bool {
+        let mut orders = self.state.findings.registry.label_orders.iter();
+        !(self.state.after_verdict
+            || self.has_label_like_stack()
+            || orders.any(|it| it.only_counts()))
+    }
+
+    fn awaited_channels(&self) -> FxHashSet<(ChannelId, Option<u32>)> {
+        let registry = &self.state.findings.registry;
+        let speakers = self
+            .state
+            .scopes
+            .speakers()
+            .map(|it| registry.of_speaker(it));
+        (speakers.map(|it| (it.channel, it.identity.pid.map(|pid| pid.0)))).collect()
     }
 
     fn continues(&mut self, channel: ChannelId, says: &[u8], only_label_like: bool) -> bool {
@@ -202,6 +214,12 @@ impl Listener for Session<'_> {
 }
 
 impl Session<'_> {
+    pub(crate) fn keep_around_alarms(&mut self, window: &Window) {
+        for &index in &window.alarms {
+            (self.registry().journal).keep_around(window.lines[index].number);
+        }
+    }
+
     #[inline(always)]
     pub(super) fn ordinary(&mut self, line: &Line<'_>) -> WriterId {
         if line.says.is_empty() || is_rule(line.says) {
@@ -218,6 +236,7 @@ impl Session<'_> {
     }
 
     fn recognise(&mut self, line: &Line<'_>) -> Option<WriterId> {
+        self.state.count_repeats(self.formats);
         let mut entries = self.state.scopes.entries(line.speaker);
         let may_recur = line.body.triggered
             || line.body.prefix.is_some()

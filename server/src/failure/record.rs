@@ -24,6 +24,8 @@ pub(crate) struct Findings {
     pub notes_seen: BTreeSet<Arc<str>>,
     pub stacks: Vec<PrintedStack>,
     pub epochs: Vec<Epoch>,
+    /// At so many reports or stacks, repeats are counted and left out again.
+    pub(super) next_thinning: usize,
     pub dropped_reports: u64,
     pub dropped_frames: u64,
     /// Which form took which line, where someone asked.
@@ -78,6 +80,8 @@ pub(super) struct Report {
     pub last_lines_are_shared: bool,
     /// How many ordinary lines its channel had when it began and when it ended.
     pub clock: (u32, u32),
+    /// How many like it were left out.
+    pub repeats: u32,
     pub has_stack: bool,
     pub is_closed: bool,
     pub is_resumed: bool,

@@ -257,7 +257,7 @@ impl Session<'_> {
         line: &Line<'_>,
         speaker: SpeakerId,
     ) -> Option<usize> {
-        if self.state.findings.reports.len() >= MOST_REPORTS || !self.admits(line.says) {
+        if !self.admits(line.says) {
             self.state.findings.dropped_reports += 1;
             return None;
         }
@@ -322,10 +322,8 @@ impl Session<'_> {
     fn admits(&mut self, words: &[u8]) -> bool {
         let hash = mask::hash(words);
         let seen = &mut self.state.distinct_reports;
-        if seen.len() < MOST_DISTINCT_REPORTS {
-            seen.insert(hash);
-        }
-        seen.contains(&hash)
+        let is_new = seen.len() < MOST_DISTINCT_REPORTS && seen.insert(hash);
+        is_new || (self.state.findings.reports.len() < MOST_REPORTS && seen.contains(&hash))
     }
 
     fn take_line(&mut self, index: usize, line: &Line<'_>, is_loose: bool) -> WriterId {

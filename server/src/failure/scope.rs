@@ -54,6 +54,19 @@ impl Scopes {
             .rev()
     }
 
+    /// Those who have something under way.
+    pub(super) fn speakers(&self) -> impl Iterator<Item = SpeakerId> {
+        let all = (0..self.scopes.len() as u32).map(SpeakerId);
+        all.filter(|&speaker| self.get(speaker).is_some())
+    }
+
+    /// Forgets what gets no new number.
+    pub(super) fn renumber(&mut self, new: impl Fn(Open) -> Option<Open>) {
+        for scope in &mut self.scopes {
+            (scope.entries).retain_mut(|entry| new(entry.open).map(|it| entry.open = it).is_some());
+        }
+    }
+
     pub(super) fn add(&mut self, speaker: SpeakerId, open: Open, is_own: bool) {
         if self.scopes.len() <= speaker.0 as usize {
             self.scopes

@@ -167,7 +167,8 @@ impl Session<'_> {
             .find(is_announced)
             .map(|(index, _)| index);
         let index = announced.unwrap_or(stacks.len());
-        if index >= MOST_REPORTS {
+        let is_reports_first = report.is_some_and(|it| !self.state.findings.reports[it].has_stack);
+        if index >= MOST_REPORTS && !is_reports_first {
             self.state.findings.dropped_reports += 1;
             return None;
         }

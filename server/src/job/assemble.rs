@@ -336,21 +336,25 @@ fn add_stacks(
                 .clone(),
         );
         if let Some(index) = failure {
-            let mappings = cases[index]
-                .events
-                .iter()
-                .map(|&event| &evidence.event(event).mappings)
-                .find(|mappings| !mappings.is_empty());
-            stack.memory_map = mappings.map_or_else(Arc::default, |mappings| mappings[..].into());
             stack.failure = failure;
             job.failures[index].stacks.push(job.stacks.len());
         }
         job.stacks.push(stack);
     }
     for (failure, case) in job.failures.iter_mut().zip(cases) {
-        failure
-            .stacks
-            .sort_by_cached_key(|&stack| distance_from_failure(evidence, case, &job.stacks[stack]));
+        let events = || case.events.iter().map(|&event| evidence.event(event));
+        if let Some(event) = events().find(|event| !event.mappings.is_empty()) {
+            let memory_map: Arc<[_]> = event.mappings[..].into();
+            for &stack in &failure.stacks {
+                job.stacks[stack].memory_map = memory_map.clone();
+            }
+        }
+        if failure.stacks.len() > 1 {
+            let positions = events().flat_map(|event| &event.positions);
+            let stops = positions.map(|it| (&*it.file, it.file_line)).collect();
+            (failure.stacks)
+                .sort_by_cached_key(|&it| distance_from_failure(&stops, &job.stacks[it]));
+        }
     }
     lines
 }
@@ -384,16 +388,12 @@ fn freeing<T>(mut items: Vec<T>) -> impl Iterator<Item = T> {
 }
 
 /// Of a process's threads and a sanitizer's several stacks, the one that failed scores lowest.
-fn distance_from_failure(evidence: Evidence<'_>, case: &Case, stack: &Stack) -> u8 {
+///
+/// `stops` are the source positions that the failure prints.
+fn distance_from_failure(stops: &FxHashSet<(&str, u32)>, stack: &Stack) -> u8 {
     let is_where_it_stopped = || {
-        let mut positions = case
-            .events
-            .iter()
-            .flat_map(|&event| &evidence.event(event).positions);
-        positions.any(|position| {
-            stack.frames[0].frame.file.as_ref() == Some(&position.file)
-                && stack.frames[0].frame.file_line == Some(position.file_line)
-        })
+        let top = &stack.frames[0].frame;
+        (top.file.as_deref().zip(top.file_line)).is_some_and(|place| stops.contains(&place))
     };
     match stack.heading.as_deref() {
         _ if stack.relevant.is_empty() => 4,

@@ -3,28 +3,26 @@
 use super::{Job, Reader};
 use crate::format::Formats;
 use crate::text::Span;
-use crate::writer::{LogicalLine, Piece, RankSet, WriterId};
+use crate::writer::{KnownHeads, LogicalLine, Piece, RankSet, Splitter, WriterId};
 
 pub(super) type Written = Vec<(WriterId, Vec<u8>, Vec<Piece>)>;
 
 pub(super) fn read_in_chunks<'a>(chunks: impl IntoIterator<Item = &'a [u8]>) -> (Job, Written) {
-    read(chunks, false)
+    read(chunks, KnownHeads::default())
 }
 
 /// With every line matched against the templates, however many like it came before.
 pub(super) fn read_the_long_way(log: &[u8]) -> (Job, Written) {
-    read([log], true)
+    read([log], KnownHeads::with_room(0))
 }
 
-fn read<'a>(chunks: impl IntoIterator<Item = &'a [u8]>, shuns_short_cuts: bool) -> (Job, Written) {
+fn read<'a>(chunks: impl IntoIterator<Item = &'a [u8]>, known_heads: KnownHeads) -> (Job, Written) {
     let (mut reader, mut written) = (Reader::new(Formats::built_in()), Written::new());
     let mut sink = |line: LogicalLine<'_>| {
         written.push((line.writer, line.text.to_vec(), line.pieces.to_vec()))
     };
+    reader.spare = Some(Splitter::new(known_heads));
     reader.begin_file("job.log", &mut sink);
-    if let Some((_, splitter)) = &mut reader.current {
-        splitter.shuns_short_cuts = shuns_short_cuts;
-    }
     chunks
         .into_iter()
         .for_each(|chunk| reader.feed(chunk, &mut sink));

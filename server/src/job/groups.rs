@@ -9,11 +9,12 @@ use super::aborts::{self, Cause};
 use super::case::{Case, Evidence};
 use super::likeness::{base_name, call_path};
 use super::merge::Process;
+use super::survival::{LINES_OF_A_BUFFER, Sequel, last_survivable};
 use super::titles;
 use super::{Failure, Group, Job, Owner, Role, Stack};
 use crate::failure::{Signal, bare_name};
 use crate::format::Teller;
-use crate::mask::{masked, stable_hash, without_quoted};
+use crate::mask::{hash, masked, stable_hash, without_quoted};
 use crate::writer::RankSet;
 
 const MOST_KINDS_COMPARED: usize = 256;
@@ -343,12 +344,17 @@ fn describe(
             (title.clone(), title, None)
         }
     };
+    let own_cases = failures
+        .iter()
+        .map(|&it| &cases[it])
+        .filter(|it| !it.hearsay);
     Group {
         title,
         reason,
         key: key(kind, stack.filter(|_| role != Role::Consequence)),
         ranks,
         count,
+        times: count.max(times_printed(evidence, own_cases)),
         role,
         failures,
         stacks,
@@ -381,7 +387,7 @@ fn failed_count<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case
         FxHashSet::default(),
         FxHashSet::default(),
     );
-    let (mut nameless, mut told_by_shells) = (0, 0);
+    let (mut nameless, mut told_by_shells) = (Vec::new(), 0);
     for case in cases {
         let mut events = case.events.iter().map(|&event| evidence.event(event));
         if let Some(process) = Process::of(&case.owner) {
@@ -393,11 +399,11 @@ fn failed_count<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case
         } else if evidence.form(case.events[0]).by == Teller::Parent {
             told_by_shells += 1;
         } else {
-            nameless += 1;
+            nameless.push(case);
         }
     }
     let unnamed = if aliases.is_empty() {
-        nameless
+        nameless_count(evidence, &nameless)
     } else {
         aliases.len()
     };
@@ -407,4 +413,36 @@ fn failed_count<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case
         .count()
         .max(usize::from(!hosts.is_empty()));
     (named.len() + unnamed).max(places).max(told_by_shells) as u64
+}
+
+/// Each failure stands for a process, unless work goes on for so long that one may have printed all.
+fn nameless_count(evidence: Evidence<'_>, cases: &[&Case]) -> usize {
+    let clocks = || cases.iter().map(|case| evidence.first(case).clock.0);
+    let lines_between = clocks().max().unwrap_or(0) - clocks().min().unwrap_or(0);
+    let is_one_file = cases
+        .windows(2)
+        .all(|it| it[0].place.file == it[1].place.file);
+    let can_go_on = |case: &&Case| last_survivable(evidence, case).is_some();
+    let goes_on =
+        lines_between > LINES_OF_A_BUFFER || cases.iter().any(|it| it.sequel >= Sequel::Much);
+    match goes_on && is_one_file && cases.iter().all(can_go_on) {
+        true => 1,
+        false => times_printed(evidence, cases.iter().copied()) as usize,
+    }
+}
+
+/// Of the events of a failure, those count that say what its first says.
+fn times_printed<'a>(evidence: Evidence<'_>, cases: impl Iterator<Item = &'a Case>) -> u64 {
+    let words =
+        |event: usize| (evidence.event(event).sentences.first()).map(|it| hash(it.text.as_bytes()));
+    let of_case = |case: &'a Case| {
+        let first = case.events[0];
+        let is_alike = move |&&it: &&usize| {
+            it == first || (evidence.is_same_form(it, first) && words(it) == words(first))
+        };
+        let own = if case.hearsay { 1 } else { case.events.len() };
+        case.events[..own].iter().filter(is_alike)
+    };
+    let events = cases.flat_map(of_case).map(|&it| evidence.event(it));
+    events.map(|event| u64::from(event.repeats) + 1).sum()
 }

@@ -163,9 +163,7 @@ fn chain(evidence: Evidence<'_>, identities: &mut Identities) -> Vec<Chain> {
             evidence.announces(last, index)
                 && earlier.may_be(&owner)
                 && is_soon_after(evidence, last, index)
-                && events
-                    .iter()
-                    .all(|&other| !evidence.is_same_form(other, index))
+                && (events.iter()).all(|&other| !evidence.is_same_form(other, index))
         };
         let candidates: Vec<usize> = pending.iter().copied().filter(announces).collect();
         let message = |candidate: usize| {

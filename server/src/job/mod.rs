@@ -23,6 +23,7 @@ mod parties;
 #[cfg(test)]
 mod properties;
 mod reader;
+mod skim;
 mod spans;
 mod stacks;
 mod survival;
@@ -37,4 +38,5 @@ pub(crate) use crate::model::*;
 pub(crate) use examples::check_example;
 pub(crate) use explain::explain;
 pub use fuzz::{fuzz_log, fuzz_rank_set};
-pub(crate) use reader::{Cutter, Reader};
+pub(crate) use reader::{CutFile, Cutter, Reader};
+pub(crate) use skim::Skimmer;

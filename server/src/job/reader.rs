@@ -15,12 +15,14 @@ use crate::writer::{ChannelKey, Discard, Margins, Sink, Splitter};
 /// Reads a job's files one after another, in chunks of any size.
 #[derive(Clone)]
 pub(crate) struct Reader {
-    formats: Arc<Formats>,
+    pub(super) formats: Arc<Formats>,
     pub(super) recogniser: Recogniser,
     files: Vec<LogFile>,
     pub(super) current: Option<(Lines, Splitter)>,
-    margins: Margins,
-    alarms: Alarms,
+    /// For the next file.
+    pub(super) spare: Option<Splitter>,
+    pub(super) margins: Margins,
+    pub(super) alarms: Alarms,
     notices: Vec<String>,
     /// What is known apart from the lines.
     ending: Ending,
@@ -39,23 +41,43 @@ impl Cutter<'_> {
     /// `take` may swap the window for a used one.
     pub(crate) fn feed(&mut self, bytes: &[u8], mut take: impl FnMut(&mut Window)) {
         self.lines.feed(bytes, |window| {
-            prepare(self.formats, self.margins, self.alarms, window);
+            prepare(self.formats, self.margins, window);
+            self.alarms.keep_new(window);
             take(window);
         });
     }
 }
 
-fn prepare(formats: &Formats, margins: &mut Margins, alarms: &mut Alarms, window: &mut Window) {
+/// The windows of a file up to its end, for which it takes no reader.
+pub(crate) struct CutFile {
+    lines: Lines,
+    /// Never empty.
+    windows: Vec<Window>,
+}
+
+impl CutFile {
+    pub(crate) fn new(formats: &Formats, bytes: &[u8]) -> Self {
+        Self::of_rest(formats, Lines::default(), &mut Margins::default(), bytes)
+    }
+
+    fn of_rest(formats: &Formats, mut lines: Lines, margins: &mut Margins, rest: &[u8]) -> Self {
+        let mut windows = Vec::new();
+        lines.feed(rest, |window| windows.push(std::mem::take(window)));
+        windows.push(lines.finish());
+        for window in &mut windows {
+            prepare(formats, margins, window);
+        }
+        Self { lines, windows }
+    }
+}
+
+fn prepare(formats: &Formats, margins: &mut Margins, window: &mut Window) {
     formats.triggers.mark(window);
     margins.take_off(formats, window);
-    alarms.keep_new(window);
 }
 
 fn read(splitter: &mut Splitter, window: &mut Window, is_last: bool, session: &mut Session<'_>) {
-    let journal = &mut session.state.findings.registry.journal;
-    for &index in &window.alarms {
-        journal.keep_around(window.lines[index].number);
-    }
+    session.keep_around_alarms(window);
     splitter.read(session.formats, window, is_last, session);
 }
 
@@ -66,6 +88,7 @@ impl Reader {
             recogniser: Recogniser::default(),
             files: Vec::new(),
             current: None,
+            spare: None,
             margins: Margins::default(),
             alarms: Alarms::default(),
             notices: Vec::new(),
@@ -114,7 +137,8 @@ impl Reader {
             lines: 0,
             transcript: None,
         });
-        (self.current, self.margins) = (Some(Default::default()), Margins::default());
+        self.current = Some((Lines::default(), self.spare.take().unwrap_or_default()));
+        self.margins = Margins::default();
     }
 
     /// Reads a whole file that is no log. Its name says nothing of who wrote a line.
@@ -184,9 +208,22 @@ impl Reader {
         )
     }
 
+    /// Reads a whole file that another thread has cut.
+    pub(crate) fn read_cut_file(&mut self, path: &str, cut: CutFile, sink: &mut dyn Sink) {
+        self.begin_file(path, sink);
+        self.read_to_end(cut, sink);
+    }
+
     pub(super) fn end_file(&mut self, sink: &mut dyn Sink) {
-        let (Some((mut lines, mut splitter)), Some(file)) =
-            (self.current.take(), self.files.last_mut())
+        if let Some((lines, _)) = &mut self.current {
+            let rest =
+                CutFile::of_rest(&self.formats, std::mem::take(lines), &mut self.margins, &[]);
+            self.read_to_end(rest, sink);
+        }
+    }
+
+    fn read_to_end(&mut self, CutFile { lines, mut windows }: CutFile, sink: &mut dyn Sink) {
+        let (Some((_, mut splitter)), Some(file)) = (self.current.take(), self.files.last_mut())
         else {
             return;
         };
@@ -195,14 +232,11 @@ impl Reader {
             state: &mut self.recogniser,
             sink,
         };
-        let mut last = lines.finish();
-        prepare(
-            &self.formats,
-            &mut self.margins,
-            &mut self.alarms,
-            &mut last,
-        );
-        read(&mut splitter, &mut last, true, &mut session);
+        for (to_come, window) in (0..windows.len()).rev().zip(&mut windows) {
+            self.alarms.keep_new(window);
+            read(&mut splitter, window, to_come == 0, &mut session);
+        }
+        self.spare = Some(splitter.for_next_file());
         file.lines = lines.count();
         let name = if file.path.is_empty() {
             "The log"
@@ -216,6 +250,9 @@ impl Reader {
         } else if let Some(line) = lines.first_overlong {
             let limit = LONGEST_LINE >> 10;
             self.notices.push(format!("{name} has lines longer than {limit} KB (the first is line {line}): only their starts and ends were read."));
+        }
+        if let Some(line) = lines.first_hole.filter(|_| !lines.is_binary()) {
+            self.notices.push(format!("{name} has a run of NUL bytes in line {line}: the file system has lost output there, or has not written it yet."));
         }
     }
 }

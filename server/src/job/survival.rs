@@ -1,12 +1,13 @@
 //! Whether a process went on after what it reported. A program prints an exception that it handled
 //! just as the runtime prints one that ends it.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::case::{Case, Evidence};
 use super::identity::Identities;
 use super::merge::{Process, channel_of};
 use super::{Kind, Role};
+use crate::mask;
 use crate::writer::ChannelId;
 
 /// A dying process can still flush 8 KB of output, which is hardly more lines than this.
@@ -34,6 +35,7 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
     let ends = last_clocks(evidence, identities, cases);
     let mut next_clocks: FxHashMap<ChannelId, u32> = FxHashMap::default();
     let mut failed_later: FxHashMap<Process, bool> = FxHashMap::default();
+    let mut outlived = FxHashSet::default();
     for case in cases.iter_mut().rev() {
         let first = case.events[0];
         let next_clock =
@@ -58,12 +60,22 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
         // PyTorch puts its rank only before an exception that nobody caught.
         let is_uncaught = key.rank.is_some() && key.pid.is_none();
         let undisturbed = lines.min(next_clock.unwrap_or(end).saturating_sub(event.clock.1));
+        // Where work goes on after a repeat, it went on after the earlier ones too.
+        let mut is_outlived = || {
+            let words = event
+                .sentences
+                .last()
+                .map(|it| mask::hash(it.text.as_bytes()));
+            let message = (writer.channel, run, words);
+            outlived.extend((undisturbed > LINES_OF_A_BUFFER).then_some(message));
+            outlived.contains(&message)
+        };
         case.sequel = match lines {
             _ if is_own && lines > LINES_OF_A_BUFFER => Sequel::Survival,
             _ if !case.is_fatal && lines > LINES_OF_GOING_ON => Sequel::Much,
             _ if !case.is_fatal || is_uncaught => Sequel::Nothing,
             // Other processes write on when one dies, but seldom for long.
-            _ if !is_own && undisturbed > LINES_OF_A_BUFFER => Sequel::Much,
+            _ if !is_own && is_outlived() => Sequel::Much,
             _ if !is_own => Sequel::Nothing,
             _ if lines > LINES_OF_GOING_ON || fails_again => Sequel::Much,
             _ if lines > LINES_OF_A_MESSAGE => Sequel::Little,
@@ -76,7 +88,7 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
 }
 
 /// Its last report, if the process can have outlived them all.
-fn last_survivable(evidence: Evidence<'_>, case: &Case) -> Option<usize> {
+pub(super) fn last_survivable(evidence: Evidence<'_>, case: &Case) -> Option<usize> {
     let can_survive = |&event: &usize| {
         let form = evidence.form(event);
         form.survivable || form.catchable

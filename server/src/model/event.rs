@@ -54,6 +54,8 @@ pub(crate) struct Event {
     pub last_lines_are_shared: bool,
     /// How many ordinary lines its channel had when it began and when it ended.
     pub clock: (u32, u32),
+    /// How many like it were left out.
+    pub repeats: u32,
 }
 
 /// What a process says that it waits for.

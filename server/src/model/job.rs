@@ -228,6 +228,8 @@ pub(crate) struct Group {
     pub ranks: RankSet,
     /// How many processes show it, with or without a known rank.
     pub count: u64,
+    /// How often it is printed, which is more where a process repeats it.
+    pub times: u64,
     pub role: Role,
     /// The one to show comes first: the first cause, or else the earliest.
     pub failures: Vec<usize>,

@@ -15,7 +15,7 @@ pub(crate) struct WriterId(pub u32);
 pub(crate) struct HostId(pub u32);
 
 /// What a process says of itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Identity {
     pub rank: Option<Rank>,
     pub host: Option<HostId>,

@@ -62,6 +62,7 @@ impl Context {
         (source_roots, roots_in_words): (Vec<PathBuf>, &'static str),
         progress: impl Fn(source::Progress) + Send + Sync + 'static,
     ) -> Self {
+        crate::threads::set_count(settings.threads);
         let (formats, format_errors) = Formats::load(&settings.format_folders());
         let home = settings.home.as_ref();
         let prefix_maps = settings.prefix_map.iter().cloned();

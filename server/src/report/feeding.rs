@@ -1,11 +1,12 @@
 //! Feeds a stream to the reader, with a second thread that unpacks and cuts lines ahead of it.
 
 use std::io::{self, Read};
-use std::sync::{LazyLock, mpsc};
+use std::sync::mpsc;
 use std::thread;
 
 use crate::job::{Cutter, Reader};
 use crate::text::Window;
+use crate::threads;
 use crate::writer::Sink;
 
 /// Small enough to stay in the processor's cache.
@@ -13,9 +14,6 @@ const CHUNK: usize = 128 << 10;
 /// Long enough to pay for a thread, and short enough for progress and cancelling.
 const STRETCH: u64 = 16 << 20;
 const WINDOWS_AHEAD: usize = 8;
-
-static HAS_SECOND_CORE: LazyLock<bool> =
-    LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
 
 /// Feeds some more of the input, and returns how many bytes: none at its end.
 ///
@@ -31,7 +29,7 @@ pub(crate) fn feed_stretch(
     if first < CHUNK as u64 {
         return Ok(first);
     }
-    let ahead = HAS_SECOND_CORE.then(|| cut_ahead(&mut cutter, input, &mut read));
+    let ahead = (threads::count() > 1).then(|| cut_ahead(&mut cutter, input, &mut read));
     let rest = (ahead.flatten()).unwrap_or_else(|| cut(&mut cutter, input, STRETCH, &mut read))?;
     Ok(first + rest)
 }

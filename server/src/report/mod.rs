@@ -8,6 +8,8 @@ mod last_words;
 mod piped;
 mod printed;
 mod reading;
+mod skimming;
+mod small_files;
 
 pub(crate) use context::Context;
 pub(crate) use feeding::feed_stretch;

@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustc_hash::FxHashSet;
 
 use super::piped::Piped;
+use super::skimming::Skimming;
+use super::small_files;
 use super::{dumps, feed_stretch};
 use crate::dump::{Accounts, Dumps};
 use crate::format::Formats;
@@ -27,6 +29,8 @@ pub(crate) struct Reading {
     reader: Reader,
     waiting: VecDeque<PathBuf>,
     current: Option<Box<dyn Read + Send>>,
+    skimming: Skimming,
+    formats: Arc<Formats>,
     paths: Vec<PathBuf>,
     piped: Piped,
     complaints: Vec<String>,
@@ -65,10 +69,12 @@ impl Reading {
                 files: text::take_dumps(&mut files),
                 ..Dumps::default()
             },
+            formats: formats.clone(),
             reader: Reader::new(formats),
             bytes_in_all: files.iter().map(|file| size_of(file)).sum(),
             waiting: files.into(),
             current: None,
+            skimming: Skimming::default(),
             paths: Vec::new(),
             piped: Piped::default(),
             complaints,
@@ -92,10 +98,14 @@ impl Reading {
     /// Reads a little more. False once there is nothing left.
     pub(crate) fn step(&mut self, sink: &mut dyn Sink) -> bool {
         let Some(input) = &mut self.current else {
-            return self.begin_next(sink);
+            return self.read_small_files(sink) || self.begin_next(sink);
         };
-        match feed_stretch(&mut self.reader, input, sink) {
-            Ok(0) => self.current = None,
+        let fed = match sink.wants_every_line() {
+            true => feed_stretch(&mut self.reader, input, sink),
+            false => self.skimming.feed(&mut self.reader, input),
+        };
+        match fed {
+            Ok(0) => (self.current, self.skimming) = (None, Skimming::default()),
             Ok(_) => {}
             Err(error) => {
                 let path = self.paths.last();
@@ -131,6 +141,32 @@ impl Reading {
             complaints,
             piped: self.piped,
         }
+    }
+
+    /// False unless enough of them come next.
+    fn read_small_files(&mut self, sink: &mut dyn Sink) -> bool {
+        let next = self.waiting.iter().take(small_files::MOST_AT_ONCE);
+        let sizes = next.map_while(|path| size_of(path).filter(|&it| it <= small_files::LARGEST));
+        let sizes: Vec<u64> = sizes.collect();
+        if sizes.len() < small_files::FEWEST_AT_ONCE {
+            return false;
+        }
+        let paths = self.waiting.drain(..sizes.len()).collect();
+        let (formats, mut sizes) = (self.formats.clone(), sizes.into_iter());
+        small_files::cut_each(paths, &formats, |(path, cut)| match cut.zip(sizes.next()) {
+            Some((cut, size)) => {
+                self.reader
+                    .read_cut_file(&path.to_string_lossy(), cut, sink);
+                self.bytes_read.fetch_add(size, Ordering::Relaxed);
+                self.paths.push(path);
+            }
+            None => {
+                self.waiting.push_front(path);
+                self.begin_next(sink);
+                while self.current.is_some() && self.step(sink) {}
+            }
+        });
+        true
     }
 
     fn begin_next(&mut self, sink: &mut dyn Sink) -> bool {

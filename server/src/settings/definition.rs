@@ -17,6 +17,7 @@ pub(super) struct Definition {
 #[derive(Clone, Copy)]
 pub(super) enum Field {
     Switch(fn(&mut Settings) -> &mut bool),
+    Count(fn(&mut Settings) -> &mut usize),
     Folders(fn(&mut Settings) -> &mut Vec<PathBuf>),
     PrefixMap(fn(&mut Settings) -> &mut Vec<(String, PathBuf)>),
     /// Places on the network. A workspace comes from other people, so it may not name any.
@@ -53,6 +54,11 @@ pub(super) const DEFINITIONS: &[Definition] = &[
         key: "catalogue",
         field: Field::Switch(|settings| &mut settings.catalogue),
         description: "Match failures against the built-in known issues.",
+    },
+    Definition {
+        key: "threads",
+        field: Field::Count(|settings| &mut settings.threads),
+        description: "How many threads read a big log or many files, up to 64. 0 means one for each core, up to 4.",
     },
     Definition {
         key: "merge-ranks",
@@ -97,6 +103,7 @@ impl Definition {
     pub(super) fn default(&self) -> Value {
         match self.field {
             Field::Switch(field) => json!(*field(&mut Settings::default())),
+            Field::Count(field) => json!(*field(&mut Settings::default())),
             Field::Folders(_) | Field::Hosts(_) => json!([]),
             Field::PrefixMap(_) => json!({}),
         }
@@ -106,6 +113,7 @@ impl Definition {
         let text = json!({"type": "string"});
         let mut schema = match self.field {
             Field::Switch(_) => json!({"type": "boolean", "scope": "window"}),
+            Field::Count(_) => json!({"type": "integer", "minimum": 0, "scope": "window"}),
             Field::Folders(_) => {
                 json!({"type": "array", "items": text, "scope": "machine-overridable"})
             }

@@ -108,7 +108,7 @@ impl Layer {
             return Err(self.unknown(&entry.key));
         };
         let refusal = match definition.field {
-            Field::Switch(_) => None,
+            Field::Switch(_) | Field::Count(_) => None,
             Field::Folders(_) | Field::PrefixMap(_) => self.no_folders,
             Field::Hosts(_) => self.no_hosts,
         };
@@ -117,6 +117,7 @@ impl Layer {
         }
         match definition.field {
             Field::Switch(field) => *field(settings) = entry.value_as("true or false")?,
+            Field::Count(field) => *field(settings) = entry.value_as("a whole number, like 8")?,
             Field::Folders(field) => {
                 let folders: Vec<String> = entry.value_as("a list of folders, like [\"build\"]")?;
                 field(settings).splice(..0, folders.iter().map(|folder| self.resolve(folder)));

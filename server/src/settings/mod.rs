@@ -35,6 +35,8 @@ pub(crate) struct Settings {
     pub debuginfod_servers: Vec<String>,
 
     pub catalogue: bool,
+    /// 0 leaves it to the machine.
+    pub threads: usize,
 
     pub merge_ranks: bool,
     pub diagnostics: bool,
@@ -53,6 +55,7 @@ impl Default for Settings {
             prefix_map: Vec::new(),
             debuginfod_servers: Vec::new(),
             catalogue: true,
+            threads: 0,
             merge_ranks: false,
             diagnostics: true,
             code_lens: true,

@@ -7,6 +7,7 @@ mod alarms;
 mod block;
 mod divergence;
 mod guess;
+mod routine;
 mod score;
 mod shorten;
 mod silence;

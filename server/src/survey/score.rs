@@ -13,7 +13,7 @@ use crate::text::{LineNumber, Place};
 use crate::writer::ChannelId;
 
 /// So few lines of work part nothing: they are details, or another process's.
-const NEARBY: u32 = 3;
+pub(super) const NEARBY: u32 = 3;
 /// More lines than details and a clean-up usually have.
 const LINES_OF_GOING_ON: u32 = 24;
 const STEPS_OF_GOING_ON: u32 = 4;

@@ -1,14 +1,13 @@
 //! Sorts the lines that were kept into streams, and tells work from trouble.
 
-use std::collections::BTreeMap;
-
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::routine::{self, Routine};
 use super::wording::Wording;
 use crate::failure::Findings;
 use crate::mask;
-use crate::model::{Owner, Quote, Time, WriterId};
+use crate::model::{Kind, Owner, Quote, Time, WriterId};
 use crate::text::{FileId, LineNumber, Place};
 use crate::writer::{ChannelId, Noted};
 
@@ -53,15 +52,25 @@ pub(super) struct Line {
 
 pub(super) fn streams(noted: Vec<Noted>, findings: &Findings, owners: &[Owner]) -> Vec<Stream> {
     let registry = &findings.registry;
-    let mut sorted: BTreeMap<(usize, ChannelId), Vec<Noted>> = BTreeMap::new();
+    let mut sorted: FxHashMap<(usize, ChannelId), Vec<Noted>> = FxHashMap::default();
     for line in noted {
         let launch = owners[line.writer.0 as usize].launch;
         let key = (launch, registry.of_writer(line.writer).channel);
         sorted.entry(key).or_default().push(line);
     }
-    let stream = |((launch, channel), mut noted): ((usize, ChannelId), Vec<Noted>)| {
+    let mut sorted = Vec::from_iter(sorted);
+    sorted.sort_unstable_by_key(|it| it.0);
+    let (keys, mut lists): (Vec<_>, Vec<_>) = sorted.into_iter().unzip();
+    for noted in &mut lists {
         noted.sort_by_key(|line| (line.line, line.clock));
         noted.dedup_by(|a, b| (a.line, a.clock, a.says()) == (b.line, b.clock, b.says()));
+    }
+    // At a time limit, the pace of the routine lines tells a hang from slow work.
+    let routine = match (findings.events.iter()).any(|it| it.kind == Kind::Limit && it.is_timeout) {
+        true => Routine::default(),
+        false => routine::leave_out(&mut lists),
+    };
+    let stream = |((launch, channel), noted): ((usize, ChannelId), Vec<Noted>)| {
         let epoch = registry.of_writer(noted.first()?.writer).epoch;
         let is_exclusive = registry.of_channel(channel).key.is_exclusive();
         Some(Stream {
@@ -69,19 +78,19 @@ pub(super) fn streams(noted: Vec<Noted>, findings: &Findings, owners: &[Owner]) 
             file: findings.epochs[epoch as usize].start.file,
             channel,
             is_exclusive,
-            lines: lines(&noted, is_exclusive),
+            lines: lines(&noted, is_exclusive, &routine),
         })
     };
-    sorted.into_iter().filter_map(stream).collect()
+    keys.into_iter().zip(lists).filter_map(stream).collect()
 }
 
-fn lines(noted: &[Noted], is_exclusive: bool) -> Vec<Line> {
+fn lines(noted: &[Noted], is_exclusive: bool, routine: &Routine) -> Vec<Line> {
     let mut clocks: FxHashMap<WriterId, u32> = FxHashMap::default();
     let mut seen: FxHashSet<&[u8]> = FxHashSet::default();
     let (mut work, mut steps, mut previous) = (0_u32, 0_u32, 0);
     let mut messages: FxHashSet<u64> = FxHashSet::default();
     let line = |noted| {
-        let mut line = Line::of(noted);
+        let mut line = Line::of(noted, routine);
         let before = clocks.insert(noted.writer, noted.clock);
         let skipped = before.map_or(0, |before| noted.clock.saturating_sub(before + 1));
         let before = std::mem::replace(&mut previous, noted.line);
@@ -122,13 +131,13 @@ fn is_missing_listing(words: &[&str]) -> bool {
 }
 
 impl Line {
-    fn of(noted: &Noted) -> Self {
+    fn of(noted: &Noted, routine: &Routine) -> Self {
         let printed = String::from_utf8_lossy(noted.says());
         let lettering = lettering(&printed);
         let says = lettering.as_deref().unwrap_or(&printed);
         let time = Time::of_line(noted.before()).or_else(|| Time::of_line(noted.says()));
         let is_decoration = |it: char| it.is_whitespace() || DECORATION.contains(it);
-        let mut wording = Wording::of(says);
+        let mut wording = routine.wording_of(says);
         // A logger's level may have gone with the prefix.
         wording.is_calm |=
             wording.is_alarming() && Wording::of(&noted.before().to_str_lossy()).is_calm;

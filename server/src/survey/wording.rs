@@ -337,8 +337,8 @@ fn is_bracketed_position(word: &str) -> bool {
 }
 
 fn is_source_file(word: &str) -> bool {
-    (word.rsplit_once('.'))
-        .is_some_and(|(_, it)| crate::language::is_source_extension(it.as_bytes()))
+    let dot = word.bytes().rposition(|byte| byte == b'.');
+    dot.is_some_and(|dot| crate::language::is_source_extension(&word.as_bytes()[dot + 1..]))
 }
 
 #[cfg(test)]

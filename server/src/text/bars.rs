@@ -11,7 +11,9 @@ use super::{TextLine, Window};
 const BAR: &[u8] = b"%|";
 
 pub(super) fn cut_off(window: &mut Window) {
-    if memmem::find(&window.bytes, BAR).is_none() {
+    // One byte is found several times as fast as two, and most logs have no `|`.
+    let first = memchr::memchr(BAR[1], &window.bytes).map(|at| at.saturating_sub(1));
+    if first.is_none_or(|at| memmem::find(&window.bytes[at..], BAR).is_none()) {
         return;
     }
     let mut lines = Vec::with_capacity(window.lines.len());
@@ -34,6 +36,7 @@ pub(super) fn cut_off(window: &mut Window) {
             bytes: cut..line.bytes.end,
             columns: column..line.columns.end,
             width: rest.min(line.width),
+            follows_return: column > 0,
             margin: 0,
             ..line.clone()
         });
@@ -41,10 +44,17 @@ pub(super) fn cut_off(window: &mut Window) {
     window.lines = lines;
 }
 
+/// Whether the text is a bar with nothing after it.
+pub(super) fn is_bar(text: &[u8]) -> bool {
+    let text = text.trim_ascii_end();
+    text.ends_with(b"]") && end_of_bar(text) == Some(text.len())
+}
+
 /// The last bar ends with the bracket after its elapsed and remaining time.
 fn end_of_bar(line: &[u8]) -> Option<usize> {
-    let bar = memmem::rfind(line, BAR)?;
-    let times = bar + memmem::find(&line[bar..], b" [")?;
+    let bar = memchr::memrchr_iter(BAR[0], line).find(|&at| line[at..].starts_with(BAR))?;
+    let mut brackets = memchr::memchr_iter(b'[', &line[bar..]).map(|offset| bar + offset);
+    let times = brackets.find(|&at| line[at - 1] == b' ')?;
     let end = times + memchr::memchr(b']', &line[times..])?;
     line[times..end].contains(&b'<').then_some(end + 1)
 }

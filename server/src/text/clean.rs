@@ -1,14 +1,41 @@
 //! Removes what terminals, editors and browsers add to a line.
 
+use wide::u8x16;
+
+/// Small enough to stay in the fastest cache while it is checked, cut and copied.
+pub(super) const LONGEST_RUN: usize = 8 << 10;
 const ESCAPE: char = '\x1b';
 
-/// The start of the text that is printable ASCII and line feeds, to within a block.
-pub(super) fn plain_lines(text: &[u8]) -> &[u8] {
-    const BLOCK: usize = 64;
-    let is_odd = |odd: bool, &byte: &u8| odd | ((byte.wrapping_sub(b' ') >= 95) & (byte != b'\n'));
-    let blocks = text.as_chunks::<BLOCK>().0.iter();
-    let plain = blocks.take_while(|block| !block.iter().fold(false, is_odd));
-    &text[..plain.count() * BLOCK]
+/// Finds the line feeds in the start of the text that is printable ASCII, to within a block.
+///
+/// Returns how many. One search for each would cost more than all else that is done for a short line.
+pub(super) fn plain_line_ends(text: &[u8], ends: &mut [u16; LONGEST_RUN + 4]) -> usize {
+    let (blocks, mut count) = (text[..text.len().min(LONGEST_RUN)].as_chunks::<64>().0, 0);
+    for (block, start) in blocks.iter().zip((0_u16..).step_by(64)) {
+        let (mut feeds, mut plain) = (0_u64, u8x16::splat(0xff));
+        for (part, &bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+            let bytes = u8x16::new(bytes);
+            let is_feed = bytes.simd_eq(u8x16::splat(b'\n'));
+            let printable = bytes.max(u8x16::splat(b' ')).min(u8x16::splat(b'~'));
+            plain &= printable.simd_eq(bytes) | is_feed;
+            feeds |= u64::from(is_feed.to_bitmask()) << (16 * part);
+        }
+        if !plain.all() {
+            break;
+        }
+        // Writing two at a time, needed or not, saves a branch that cannot be foretold.
+        loop {
+            for _ in 0..2 {
+                ends[count] = start + feeds.trailing_zeros() as u16;
+                count += usize::from(feeds != 0);
+                feeds &= feeds.wrapping_sub(1);
+            }
+            if feeds == 0 {
+                break;
+            }
+        }
+    }
+    count
 }
 
 /// Whether control characters are too common for text. Runs of NULs are: file systems leave them.

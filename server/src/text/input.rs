@@ -9,6 +9,7 @@ use super::archive::{self, Archive};
 use super::decode::{Bytes, decode, peek};
 use super::dump_kind::DumpKind;
 use crate::language::Language;
+use crate::threads;
 
 const FOLDER_DEPTH: usize = 5;
 /// What lies beside the logs in a job's folder, and may quote their words, as source does.
@@ -34,9 +35,12 @@ pub(crate) fn log_files(path: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Leaves only the logs among a job's files.
 pub(crate) fn take_dumps(files: &mut Vec<PathBuf>) -> Vec<(DumpKind, PathBuf)> {
-    let mut dumps = Vec::new();
+    let (mut kinds, mut dumps) = (
+        threads::map(files, |it| dump_kind(it)).into_iter(),
+        Vec::new(),
+    );
     files.retain(|file| {
-        let kind = dump_kind(file);
+        let kind = kinds.next().flatten();
         dumps.extend(kind.map(|kind| (kind, file.clone())));
         kind.is_none()
     });
@@ -120,7 +124,7 @@ fn walk(folder: &Path) -> ignore::Walk {
 
 fn logs_in_folder(folder: &Path) -> io::Result<Vec<PathBuf>> {
     folder.read_dir()?;
-    let mut files = Vec::new();
+    let (mut files, mut plain) = (Vec::new(), Vec::new());
     for entry in walk(folder) {
         let path = match entry {
             Ok(entry) if entry.path().is_file() => entry.into_path(),
@@ -138,11 +142,17 @@ fn logs_in_folder(folder: &Path) -> io::Result<Vec<PathBuf>> {
         }
         match archive_at(&path) {
             Ok(Some((archive, all))) => files.extend(logs_in(&archive, &path, all)),
-            Ok(None) if !is_wanted(&path, || open(&path)) => {}
-            Ok(None) => files.push(path),
+            Ok(None) => plain.push(path),
             Err(_) => files.push(path.join("")),
         }
     }
+    let wanted = threads::map(&plain, |path| is_wanted(path, || open(path)));
+    files.extend(
+        plain
+            .into_iter()
+            .zip(wanted)
+            .filter_map(|(path, is)| is.then_some(path)),
+    );
     Ok(files)
 }
 

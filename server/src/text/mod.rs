@@ -20,6 +20,6 @@ pub(crate) use input::{
     dump_kind, log_files, log_folders, on_disk, open, open_as_stored, stored_size, take_dumps,
 };
 pub(crate) use job_id::JobId;
-pub(crate) use lines::{LONGEST_LINE, Lines};
+pub(crate) use lines::{LONGEST_LINE, Lines, WINDOW_LINES, length_of_lines};
 pub(crate) use place::{FileId, LineNumber, Place, Span};
 pub(crate) use window::{LEAD, Mark, TextLine, Window};

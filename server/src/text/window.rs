@@ -22,6 +22,8 @@ pub(crate) struct TextLine {
     pub has_tab: bool,
     /// A search of the whole window found something in it.
     pub is_marked: bool,
+    /// It follows a carriage return in its line, and so is by the writer of the part before.
+    pub(super) follows_return: bool,
     /// So many bytes before it were taken off as a margin.
     pub(super) margin: u16,
     /// The rank that its margin names.
@@ -37,7 +39,7 @@ pub(crate) enum Mark {
 
 impl TextLine {
     pub(crate) fn follows_return(&self) -> bool {
-        self.columns.start > 0
+        self.follows_return
     }
 }
 

@@ -1,6 +1,10 @@
 //! Remembers how lines start. Most differ from an earlier one only in their digits, and then have
 //! the same prefixes: comparing their first bytes costs a tenth of matching the templates.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::label::{Head, after_blanks};
 use crate::format::{Formats, Slots, Templates};
 use crate::text::{LEAD, Window};
@@ -11,8 +15,10 @@ const SLOTS: usize = 2048;
 /// Remembering costs more than matching, so a shape takes another's slot only now and then.
 const MISSES_TO_REPLACE: usize = 16;
 
-#[derive(Clone, Default)]
-pub(super) struct KnownHeads {
+#[derive(Clone)]
+pub(crate) struct KnownHeads {
+    /// How many slots it may fill. With none, every line is matched against the templates.
+    room: usize,
     known: Vec<Option<Box<Known>>>,
     misses: usize,
     /// The last line that was tried could not be remembered, so most of the next are not tried.
@@ -29,6 +35,10 @@ struct Known {
     is_partial: bool,
     /// It has no prefix of its own but one like a time, which says nothing of the writer.
     is_bare: bool,
+    /// All ones for each byte of a field that tells writers apart.
+    writer: [u64; LEAD / 8],
+    /// Equal for shapes with the same prefixes and fields.
+    layout: u64,
     /// Each place where a prefix can start.
     starts: Vec<usize>,
 }
@@ -76,7 +86,26 @@ impl Known {
         let whole = reach(&[&formats.outer, &formats.inner], line);
         let is_partial = whole.is_none();
         let (reach, starts) = whole.or_else(|| reach(&[&formats.outer], line))?;
+        let (label, body, mut writer) = (&head.label, &head.body, [0; LEAD]);
+        let own = body.slots.writer_fields().filter(|_| body.prefix.is_some());
+        let own = own.map(|field| label.end + field.start..label.end + field.end);
+        for field in label.slots.writer_fields().chain(own) {
+            writer
+                .iter_mut()
+                .take(field.end)
+                .skip(field.start)
+                .for_each(|byte| *byte = 0xff);
+        }
+        let prefixes = (
+            label.last,
+            label.task_prefix,
+            label.tearing,
+            label.doubted,
+            body.prefix,
+        );
         Some(Self {
+            writer: std::array::from_fn(|word| u64::from_ne_bytes(writer.as_chunks().0[word])),
+            layout: FxBuildHasher.hash_one((writer, prefixes, body.by)),
             shape: shape.0,
             matters: std::array::from_fn(|index| if index < reach { 0xff } else { 0 }),
             head: *head,
@@ -106,7 +135,26 @@ impl Known {
     }
 }
 
+impl Default for KnownHeads {
+    fn default() -> Self {
+        Self::with_room(SLOTS)
+    }
+}
+
 impl KnownHeads {
+    pub(crate) fn with_room(room: usize) -> Self {
+        Self {
+            room,
+            known: Vec::new(),
+            misses: 0,
+            was_in_vain: false,
+        }
+    }
+
+    pub(super) fn is_in_use(&self) -> bool {
+        !self.known.is_empty()
+    }
+
     pub(super) fn forget(&mut self) {
         self.known.clear();
     }
@@ -141,6 +189,36 @@ impl KnownHeads {
         known.is_bare.then_some(&known.head)
     }
 
+    /// The head of an earlier line, where this one's prefixes differ only in their digits.
+    ///
+    /// With it comes a hash that is equal only for lines with the same prefixes and writer.
+    #[inline(always)]
+    pub(super) fn whole(
+        &self,
+        formats: &Formats,
+        window: &Window,
+        index: usize,
+    ) -> Option<(&Head, u64)> {
+        let known = self
+            .find(formats, window, index)
+            .filter(|it| !it.is_partial)?;
+        let lead = window.lead(index);
+        let words = lead.as_chunks().0.iter().zip(known.writer);
+        let mix = |hash: u64, (&word, mask): (&[u8; 8], u64)| {
+            let product =
+                u128::from(hash ^ (u64::from_ne_bytes(word) & mask)) * 0x9e37_79b9_7f4a_7c15;
+            product as u64 ^ (product >> 64) as u64
+        };
+        let length =
+            known.head.label.end + known.head.body.prefix.map_or(0, |_| known.head.body.start);
+        let hash = match length {
+            ..=16 => words.take(2).fold(known.layout, mix),
+            17..=32 => words.take(4).fold(known.layout, mix),
+            _ => words.fold(known.layout, mix),
+        };
+        Some((&known.head, hash))
+    }
+
     #[inline(always)]
     fn find(&self, formats: &Formats, window: &Window, index: usize) -> Option<&Known> {
         let shape = Shape::of(window, index);
@@ -162,15 +240,19 @@ impl KnownHeads {
         head: &Head,
     ) {
         let line = window.text(index);
-        self.known.resize(SLOTS, None);
+        self.known.resize(self.room, None);
         let shape = Shape::of(window, index);
         let slots = HASHED.map(|hashed| shape.slot(hashed));
-        let free = slots.into_iter().find(|&slot| self.known[slot].is_none());
+        let free = slots
+            .into_iter()
+            .find(|&slot| matches!(self.known.get(slot), Some(None)));
         let is_turn = self.misses.is_multiple_of(MISSES_TO_REPLACE);
         let replaced = is_turn.then(|| slots[self.misses / MISSES_TO_REPLACE % slots.len()]);
         let slot = free.filter(|_| is_turn || !self.was_in_vain).or(replaced);
         self.misses = self.misses.wrapping_add(1);
-        let Some(slot) = slot else { return };
+        let Some(slot) = slot.filter(|&slot| slot < self.room) else {
+            return;
+        };
         let known = Known::new(formats, &shape, line, head)
             .filter(|known| !known.is_overruled(formats, line));
         self.was_in_vain = known.is_none();

@@ -5,27 +5,28 @@
 //! line. So lines go to the end of one buffer, which is thinned now and then.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use super::{Body, Text};
 use crate::mask;
 use crate::model::WriterId;
 use crate::text::LineNumber;
 
-const RECENT_LINES: usize = 3;
-/// So many lines at the end of a file are kept.
-const TAIL: usize = 1200;
+pub(crate) const RECENT_LINES: usize = 3;
+/// So many lines at the end of a file are kept. Further up, only one with an alarming word can be the reason.
+pub(crate) const TAIL: usize = 512;
 /// Of a job's further files, which are mostly one rank's each, fewer are.
 const FILES_WITH_A_TAIL: usize = 8;
 const SHORT_TAIL: usize = 8;
 /// So many lines before and after one of interest are kept.
-const AROUND: LineNumber = 24;
+pub(crate) const AROUND: LineNumber = 24;
 const MOST_KEPT: usize = 30_000;
 const LONGEST_QUOTE: usize = 600;
 const LONGEST_PREFIX: usize = 200;
 const SMALLEST_SLACK: usize = 384 << 10;
 const LARGEST_SLACK: usize = 16 << 20;
 /// A run that has diverged shows it within so many of its last lines.
-const LINES_TESTED_FOR_NAN: usize = 24;
+pub(crate) const LINES_TESTED_FOR_NAN: usize = 24;
 
 /// An ordinary line that was kept.
 #[derive(Clone)]
@@ -34,18 +35,21 @@ pub(crate) struct Noted {
     pub writer: WriterId,
     /// How many ordinary lines its speaker wrote before.
     pub clock: u32,
-    bytes: Box<[u8]>,
+    /// The lines of a tail share one buffer.
+    buffer: Arc<[u8]>,
+    start: u32,
+    length: u16,
     says: u16,
 }
 
 impl Noted {
     /// Its time stamp, its process's own prefixes and its indentation.
     pub(crate) fn before(&self) -> &[u8] {
-        &self.bytes[..self.says.into()]
+        &self.buffer[self.start as usize..][..self.says.into()]
     }
 
     pub(crate) fn says(&self) -> &[u8] {
-        &self.bytes[self.says.into()..]
+        &self.buffer[self.start as usize..][self.says.into()..self.length.into()]
     }
 }
 
@@ -66,6 +70,11 @@ impl Recent {
     #[inline]
     pub(super) fn set(&mut self, clock: u32, slot: Slot) {
         self.0[clock as usize % RECENT_LINES] = slot;
+    }
+
+    /// Keeps the ring in step with its speaker's clock, which has gone on by so many lines.
+    pub(super) fn turn(&mut self, lines: u32) {
+        self.0.rotate_right(lines as usize % RECENT_LINES);
     }
 
     /// Oldest first. `count` is how many lines the speaker has written.
@@ -136,8 +145,16 @@ impl Journal {
         self.files += 1;
         let is_early = self.files <= FILES_WITH_A_TAIL;
         self.retire(if is_early { TAIL } else { SHORT_TAIL });
-        for entry in std::mem::take(&mut self.entries) {
-            self.keep(entry);
+        let start = self.tail_start();
+        let tail: Arc<[u8]> = self.bytes[start..].into();
+        self.kept.reserve(self.entries.len());
+        for entry in self.entries.drain(..) {
+            keep(&mut self.kept, entry.noted(tail.clone(), start));
+        }
+        // Growing by doubling would copy a small log's lines several times.
+        if self.files == 1 {
+            self.entries.reserve(4 * TAIL);
+            self.bytes.reserve(SMALLEST_SLACK / 4);
         }
         self.anchors = BTreeSet::from_iter(is_early.then_some(1));
         self.ends_in_nan = false;
@@ -190,8 +207,7 @@ impl Journal {
             (slot.start, slots) = (kept.len() as u32, slots + 1);
             kept.extend_from_slice(text);
         }
-        // The latest lines lie together at the end.
-        let tail = (self.entries.first()).map_or(self.bytes.len(), |it| it.slot.start as usize);
+        let tail = self.tail_start();
         for entry in &mut self.entries {
             entry.slot.start = (entry.slot.start as usize - tail + kept.len()) as u32;
         }
@@ -214,7 +230,8 @@ impl Journal {
                 let line = self.entries[index].slot.line;
                 let near = line.saturating_sub(AROUND)..=line.saturating_add(AROUND);
                 if self.anchors.range(near).next().is_some() {
-                    self.keep(self.entries[index]);
+                    let noted = self.noted(self.entries[index]);
+                    keep(&mut self.kept, noted);
                 }
             }
             let passed = self.entries[count - 1].slot.line.saturating_sub(AROUND);
@@ -235,24 +252,38 @@ impl Journal {
         self.ends_in_nan = ends_in_nan;
     }
 
-    fn keep(&mut self, entry: Entry) {
-        if self.kept.len() >= MOST_KEPT {
-            self.kept.pop_front();
-        }
-        self.kept.push_back(self.noted(entry));
+    /// The latest lines lie together at the end of the buffer.
+    fn tail_start(&self) -> usize {
+        (self.entries.first()).map_or(self.bytes.len(), |it| it.slot.start as usize)
     }
 
     fn noted(&self, entry: Entry) -> Noted {
-        Noted {
-            line: entry.slot.line,
-            writer: entry.writer,
-            clock: entry.clock,
-            bytes: self.text(entry.slot).into(),
-            says: entry.slot.says,
-        }
+        entry.noted(self.text(entry.slot).into(), entry.slot.start as usize)
     }
 
     fn text(&self, slot: Slot) -> &[u8] {
         &self.bytes[slot.start as usize..][..slot.length.into()]
     }
+}
+
+impl Entry {
+    /// `buffer` is a copy of the journal's from `offset` on.
+    fn noted(self, buffer: Arc<[u8]>, offset: usize) -> Noted {
+        Noted {
+            line: self.slot.line,
+            writer: self.writer,
+            clock: self.clock,
+            buffer,
+            start: self.slot.start - offset as u32,
+            length: self.slot.length,
+            says: self.slot.says,
+        }
+    }
+}
+
+fn keep(kept: &mut VecDeque<Noted>, line: Noted) {
+    if kept.len() >= MOST_KEPT {
+        kept.pop_front();
+    }
+    kept.push_back(line);
 }

@@ -262,6 +262,7 @@ pub(super) fn next_process_prefix(formats: &Formats, text: &[u8], start: usize) 
 }
 
 /// Whether the text is a line of dashes or the like, as launchers put around their messages.
+#[inline]
 pub(crate) fn is_rule(text: &[u8]) -> bool {
     let text = text.trim_ascii();
     text.len() >= 20

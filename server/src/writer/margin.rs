@@ -23,6 +23,8 @@ use crate::text::Window;
 const MOST_WORDS: usize = 9;
 const LONGEST: usize = 160;
 const FEWEST_LINES: usize = 3;
+/// So many places of a long window are looked at.
+const SAMPLES: usize = 16;
 const MOST_MARGINS: usize = 16;
 /// Learning is slow, so after a file's first window only so many that hold a trigger are tried.
 const MOST_WINDOWS_TRIED: u32 = 16;
@@ -73,6 +75,12 @@ impl Margins {
             layer.take_off(window);
         }
     }
+
+    /// It grows whenever one is learnt.
+    pub(crate) fn version(&self) -> usize {
+        let layers = self.layers.iter();
+        layers.map(|it| it.known.len() + it.most_words).sum()
+    }
 }
 
 impl Layer {
@@ -89,11 +97,7 @@ impl Layer {
     }
 
     fn learn(&mut self, formats: &Formats, window: &Window) {
-        let is_whole = |&index: &usize| !window.lines[index].follows_return();
-        let lines = (0..window.lines.len()).filter(is_whole);
-        let lines: Vec<&[u8]> = (lines.map(|index| window.text(index)))
-            .filter(|line| !line.trim_ascii().is_empty())
-            .collect();
+        let lines = lines_to_learn_from(formats, window);
         let mut candidates: FxHashMap<u64, Candidate<'_>> = FxHashMap::default();
         for (number, &line) in lines.iter().enumerate() {
             let mut start = 0;
@@ -120,6 +124,41 @@ impl Layer {
             }
         }
     }
+}
+
+/// In a long window without a trigger, only a margin of most lines matters, and a sample shows that.
+fn lines_to_learn_from<'a>(formats: &Formats, window: &'a Window) -> Vec<&'a [u8]> {
+    let text = |index: usize| {
+        let is_whole = !window.lines[index].follows_return();
+        Some(window.text(index)).filter(|line| is_whole && !line.trim_ascii().is_empty())
+    };
+    let count = window.lines.len();
+    if count <= 4 * SAMPLES * FEWEST_LINES || window.lines.iter().any(|line| line.is_marked) {
+        return (0..count).filter_map(text).collect();
+    }
+    let starts = (0..SAMPLES).map(|sample| sample * count / SAMPLES);
+    let firsts: Vec<&[u8]> = (starts
+        .clone()
+        .filter_map(|start| (start..count).find_map(text)))
+    .collect();
+    let unlisted = firsts.iter().filter(|line| !is_listed(formats, line, 0));
+    let mut shapes: Vec<_> =
+        (unlisted.filter_map(|line| Some((cuts(line).next()?.shape, *line)))).collect();
+    shapes.sort_unstable();
+    let is_common = |alike: &[(u64, &[u8])]| {
+        let line = alike[0].1;
+        let needed = if rank_in(&line[..line.len().min(LONGEST)]).is_some() {
+            1
+        } else {
+            3
+        };
+        alike.len() * 4 >= firsts.len() * needed
+    };
+    let is_worth_it = shapes
+        .chunk_by(|one, other| one.0 == other.0)
+        .any(is_common);
+    let runs = starts.flat_map(|start| start..start + FEWEST_LINES);
+    runs.filter(|_| is_worth_it).filter_map(text).collect()
 }
 
 /// What shows that lines were whole without their start. The earlier field counts for more.
@@ -173,15 +212,21 @@ impl Candidate<'_> {
         if !is_everywhere && !self.lines.windows(FEWEST_LINES).any(in_a_row) {
             return None;
         }
-        let (mut helps, mut harms) = (0, 0);
-        for &(_, line, end) in &self.lines {
-            let last_word = line[..end].rfind_byteset(b" \t").unwrap_or(0);
-            let [whole, with_last_word, rest] =
-                [0, last_word, end].map(|it| reading(formats, &line[it..]));
-            helps += usize::from(rest == Reading::AtStart && whole != Reading::AtStart);
-            let is_needed = with_last_word == Reading::AtStart || form_in(formats, line).is_some();
-            harms += usize::from(rest == Reading::Nothing && is_needed);
-        }
+        let rests = Vec::from_iter(self.rests().map(|rest| reading(formats, rest)));
+        let lines_with = |wanted| {
+            let lines = self.lines.iter().zip(&rests);
+            lines
+                .filter_map(move |(&(_, line, end), &rest)| (rest == wanted).then_some((line, end)))
+        };
+        let is_hidden = |(line, _): &(&[u8], usize)| reading(formats, line) != Reading::AtStart;
+        let helps = lines_with(Reading::AtStart).filter(is_hidden).count();
+        let harms = || {
+            lines_with(Reading::Nothing).any(|(line, end)| {
+                let last_word = line[..end].rfind_byteset(b" \t").unwrap_or(0);
+                reading(formats, &line[last_word..]) == Reading::AtStart
+                    || form_in(formats, line).is_some()
+            })
+        };
         let lower = margin.to_ascii_lowercase();
         let is_severe = SEVERITIES.iter().any(|word| lower.contains_str(word));
         let next_words = self
@@ -220,7 +265,7 @@ impl Candidate<'_> {
             1 => is_everywhere || is_set_off || has_blank_line,
             _ => true,
         };
-        (is_borne_out && harms == 0 && !is_listed_stamp).then_some(Proof {
+        (is_borne_out && !is_listed_stamp && !harms()).then_some(Proof {
             is_everywhere,
             is_set_off,
             reveals: helps,
@@ -255,7 +300,7 @@ fn reading(formats: &Formats, line: &[u8]) -> Reading {
     if head.is_labelled() || head.body.prefix.is_some() {
         return Reading::AtStart;
     }
-    match form_in(formats, line) {
+    match form_after(formats, &head, line) {
         Some(0) => Reading::AtStart,
         Some(_) => Reading::Within,
         None => Reading::Nothing,
@@ -264,7 +309,10 @@ fn reading(formats: &Formats, line: &[u8]) -> Reading {
 
 /// Where a form fits, after the line's listed prefixes.
 fn form_in(formats: &Formats, line: &[u8]) -> Option<usize> {
-    let head = Head::read(formats, line, |_| false);
+    form_after(formats, &Head::read(formats, line, |_| false), line)
+}
+
+fn form_after(formats: &Formats, head: &Head, line: &[u8]) -> Option<usize> {
     let form = (head.body.triggered).then(|| formats.recognise(head.says(line)));
     Some(form??.1.whole().start)
 }

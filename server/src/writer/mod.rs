@@ -1,5 +1,6 @@
 //! Splits lines into pieces by writer, mends tears and wraps, and notes who each writer may be.
 
+mod census;
 mod heads;
 mod joined;
 mod journal;
@@ -15,13 +16,15 @@ mod two_writes;
 mod wrap;
 
 pub(crate) use crate::model::{HostId, Identity, Pid, Rank, RankSet, WriterId};
+pub(crate) use census::Census;
+pub(crate) use heads::KnownHeads;
 pub(crate) use joined::Text;
-pub(crate) use journal::Noted;
+pub(crate) use journal::{AROUND, LINES_TESTED_FOR_NAN, Noted, RECENT_LINES, TAIL};
 pub(crate) use label::{Body, fitting_prefixes, is_rule};
 pub(crate) use margin::Margins;
 pub(crate) use piece::{Discard, LogicalLine, Piece, Sink};
 pub(crate) use registry::{
     Activity, ChannelId, ChannelKey, MOST_WRITERS, Registry, SpeakerId, Writer,
 };
-pub(crate) use split::{Listener, Splitter};
+pub(crate) use split::{Listener, Sample, Splitter};
 pub(crate) use three_writes::NEAR;

@@ -26,6 +26,11 @@ pub(crate) struct LogicalLine<'a> {
 /// Takes each logical line when it is complete: in order for one writer, nearly so across writers.
 pub(crate) trait Sink {
     fn line(&mut self, line: LogicalLine<'_>);
+
+    /// If not, the reader may skim ordinary lines and never hand them out.
+    fn wants_every_line(&self) -> bool {
+        true
+    }
 }
 
 /// The sink of a reading that wants only the result.
@@ -33,6 +38,10 @@ pub(crate) struct Discard;
 
 impl Sink for Discard {
     fn line(&mut self, _line: LogicalLine<'_>) {}
+
+    fn wants_every_line(&self) -> bool {
+        false
+    }
 }
 
 impl<F: FnMut(LogicalLine<'_>)> Sink for F {

@@ -250,8 +250,16 @@ impl Registry {
         &self.writers[writer.0 as usize]
     }
 
-    /// Whoever has this prefix in the channel.
-    pub(crate) fn prefixed(
+    /// Whoever wrote this text, which stands after the channel's label.
+    #[inline(always)]
+    pub(crate) fn speaker_of(&mut self, channel: ChannelId, body: &Body, text: &[u8]) -> SpeakerId {
+        match body.prefix {
+            Some(_) => self.prefixed(channel, &body.slots, body.by, text),
+            None => self.unprefixed(channel),
+        }
+    }
+
+    fn prefixed(
         &mut self,
         channel: ChannelId,
         slots: &Slots,
@@ -359,6 +367,14 @@ impl Registry {
         voice.lines = voice.lines.wrapping_add(1);
         self.thin_journal();
         writer
+    }
+
+    /// Counts ordinary lines that are not among the speaker's first or last.
+    pub(super) fn count_lines(&mut self, speaker: SpeakerId, count: u32) {
+        let voice = &mut self.voices[speaker.0 as usize];
+        voice.activity.lines = voice.activity.lines.saturating_add(count);
+        voice.lines = voice.lines.wrapping_add(count);
+        voice.recent.turn(count);
     }
 
     /// Notes a blank line, a ruler or a launcher's remark, which only the survey cares for.

@@ -34,6 +34,20 @@ impl Style {
             .is_none_or(|prefix| self.refused.contains(&prefix))
     }
 
+    /// Whether no window could change how this label is read.
+    #[inline]
+    pub(super) fn is_settled(&self, formats: &Formats, label: &Label) -> bool {
+        let is_seen = |prefix: usize| {
+            !formats.prefixes[prefix].spec.padded || self.padding_seen.contains(&prefix)
+        };
+        label.doubted.is_none() && label.tearing.is_none_or(is_seen)
+    }
+
+    /// It grows whenever something is learnt.
+    pub(super) fn version(&self) -> usize {
+        self.accepted.len() + self.padding_seen.len()
+    }
+
     pub(super) fn begin_window(&mut self) {
         self.refused.clear();
     }

@@ -70,6 +70,20 @@ impl Wrapping {
             .unwrap_or(0);
     }
 
+    pub(super) fn has_width(&self) -> bool {
+        self.width.is_some()
+    }
+
+    /// Passes over windows in which no line was wrapped.
+    pub(super) fn skip_windows(&mut self, count: u32) {
+        self.wrong_guesses = self.wrong_guesses.saturating_sub(count * GUESSES_REGAINED);
+    }
+
+    /// Whether one of a window's widest lines could show a width, if an unlabelled line follows.
+    pub(super) fn may_show_width(width: u32, is_labelled: bool) -> bool {
+        (NARROWEST..=WIDEST).contains(&width) && (is_labelled || USUAL_WIDTHS.contains(&width))
+    }
+
     /// Passes over a line that is sure to be whole, where neither it nor the next has a trigger.
     #[inline]
     pub(super) fn passes(&mut self, width: u32, is_next_labelled: bool) -> bool {

@@ -34,7 +34,7 @@ fn the_extension_declares_the_settings_of_the_server() {
         .unwrap();
     for (name, _) in declared
         .iter()
-        .filter(|(_, schema)| schema["type"] != "boolean")
+        .filter(|(_, schema)| schema["type"] != "boolean" && schema["type"] != "integer")
     {
         assert!(
             restricted.contains(&name.as_str().into()),

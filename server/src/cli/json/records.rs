@@ -130,6 +130,7 @@ pub(super) struct Group<'a> {
     role: Option<&'static str>,
     ranks: Option<String>,
     count: u64,
+    times: u64,
     failures: Vec<usize>,
     stacks: Vec<usize>,
     omitted: Value,
@@ -240,6 +241,7 @@ impl<'a> Records<'a> {
             role: (!group.failures.is_empty()).then(|| role(group.role)),
             ranks: ranks(&group.ranks),
             count: group.count,
+            times: group.times,
             omitted: json!({
                 "failures": group.failures.len() - failures.len(),
                 "stacks": group.stacks.len() - stacks.len(),

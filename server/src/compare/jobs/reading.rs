@@ -9,9 +9,7 @@ use super::names::JobFiles;
 use super::placement::Placement;
 use crate::format::Formats;
 use crate::report::{Log, Reading};
-
-/// A login node is shared.
-const MOST_THREADS: usize = 4;
+use crate::threads;
 
 /// Hands each job to `take` with its index, in any order, until that breaks off.
 pub(super) fn read_each(
@@ -31,10 +29,10 @@ pub(super) fn read_each(
         placement.settle(&log.job);
         Some((index, log, placement))
     };
-    let threads = thread::available_parallelism().map_or(1, usize::from);
+    let threads = threads::count();
     thread::scope(|scope| {
-        let (send, results) = mpsc::sync_channel(MOST_THREADS);
-        for _ in 0..threads.min(MOST_THREADS).min(jobs.len()) {
+        let (send, results) = mpsc::sync_channel(threads);
+        for _ in 0..threads.min(jobs.len()) {
             let send = send.clone();
             let work = move || while read_next().is_some_and(|it| send.send(it).is_ok()) {};
             thread::Builder::new().spawn_scoped(scope, work).ok();

@@ -6,6 +6,7 @@ use super::stack::{path_end, short_name};
 use super::{DEEPER, Extent, INDENT, Summary};
 use crate::job::{Failure, Group, Role};
 use crate::source::{Location, SourceLine};
+use crate::text::counted;
 use crate::view::words::{cut, example_of, file_name, process_of};
 use crate::view::{Line, Style, Subject};
 
@@ -102,6 +103,8 @@ impl Summary<'_> {
             rank.map(|rank| format!("rank {rank}")),
             (!is_named).then(|| process_of(owner)),
             signal.map(str::to_owned),
+            (group.times > group.count)
+                .then(|| format!("printed {}", counted(group.times, "time"))),
             hearsay.then(|| "reported by the launcher or scheduler only".to_owned()),
         ];
         let start = Line::indented(INDENT).styled(Style::Quiet, self.place_in_words(place));

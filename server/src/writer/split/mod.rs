@@ -1,6 +1,11 @@
 //! Takes the lines of a file to each writer's logical lines.
 
 mod ordinary;
+mod sample;
+
+use rustc_hash::FxHashSet;
+
+pub(crate) use sample::Sample;
 
 use super::heads::KnownHeads;
 use super::joined::{Joined, Text, whole_line};
@@ -14,7 +19,7 @@ use super::wrap::{MOST_PARTS, Wrapping};
 use crate::format::{Formats, LineForm, Part};
 use crate::text::{TextLine, Window};
 
-const SHORT_LOG: u32 = 256;
+const SHORT_LOG: usize = 256;
 
 /// Takes logical lines, and knows which failures and stacks are under way.
 pub(crate) trait Listener {
@@ -24,6 +29,12 @@ pub(crate) trait Listener {
 
     /// Whether any stack is under way whose lines start like a label.
     fn has_label_like_stack(&self) -> bool;
+
+    /// Whether an ordinary line would change nothing but what is kept of its speaker.
+    fn is_at_rest(&self) -> bool;
+
+    /// Where a failure or stack is under way: each channel, and the pid of a prefix within it.
+    fn awaited_channels(&self) -> FxHashSet<(ChannelId, Option<u32>)>;
 
     /// Whether this is the next line of a failure or stack that is under way in the channel.
     fn continues(&mut self, channel: ChannelId, says: &[u8], only_label_like: bool) -> bool;
@@ -39,8 +50,6 @@ pub(crate) struct Splitter {
     batch: Vec<(ChannelId, usize, usize, usize)>,
     style: Style,
     known_heads: KnownHeads,
-    /// For the tests that hold the short cuts to the long way.
-    pub shuns_short_cuts: bool,
     wrapping: Wrapping,
     unfinished: Unfinished,
     three_writes: ThreeWrites,
@@ -50,6 +59,13 @@ pub(crate) struct Splitter {
 }
 
 impl Splitter {
+    pub(crate) fn new(known_heads: KnownHeads) -> Self {
+        Self {
+            known_heads,
+            ..Self::default()
+        }
+    }
+
     /// Reads further lines, whose triggers are marked. Some wait, unless these are the last.
     pub(crate) fn read(
         &mut self,
@@ -61,6 +77,14 @@ impl Splitter {
         lines.prepend(&self.waiting);
         let done = self.read_window(formats, lines, is_last, listener);
         self.waiting.keep_tail(lines, done);
+    }
+
+    /// A job's files start their lines alike, unless one has shown labels of its own.
+    pub(crate) fn for_next_file(mut self) -> Self {
+        if self.style.version() > 0 {
+            self.known_heads.forget();
+        }
+        Self::new(self.known_heads)
     }
 
     /// Returns how many lines were read.
@@ -84,7 +108,7 @@ impl Splitter {
         let mut heads = [Head::default(); 2];
         let (mut index, mut is_read) = (0, false);
         while index < end {
-            let after_run = self.ordinary_run(formats, window, index..end, listener);
+            let after_run = self.ordinary_run(formats, window, index..end, &[], listener);
             if after_run > index {
                 (index, is_read) = (after_run, false);
                 continue;
@@ -134,7 +158,7 @@ impl Splitter {
     fn read_head(&mut self, formats: &Formats, window: &Window, index: usize, head: &mut Head) {
         let line = window.text(index);
         // In a short log, remembering would cost more than it saves.
-        let remembers = window.lines[index].number > SHORT_LOG && !self.shuns_short_cuts;
+        let remembers = window.lines.len() > SHORT_LOG || self.known_heads.is_in_use();
         if !(remembers && self.known_heads.recall(formats, window, index, head)) {
             head.read_prefixes(formats, line, |prefix| self.style.accepts(prefix));
             if remembers {

@@ -7,23 +7,26 @@ use std::ops::Range;
 use super::{Listener, Splitter};
 use crate::format::Formats;
 use crate::text::{TextLine, Window};
+use crate::writer::census::may_be_torn;
 use crate::writer::heads::KnownHeads;
 use crate::writer::joined::{Text, whole_line};
 use crate::writer::label::Head;
 use crate::writer::registry::ChannelKey;
 use crate::writer::style::Style;
-use crate::writer::tears::next_label;
 
 const BATCH: usize = 128;
 
 impl Splitter {
     /// Reads some of these lines if it can, and returns the index of the first that is left.
+    ///
+    /// `left_out` is that of a [`Sample`](super::Sample), or empty.
     #[inline]
     pub(super) fn ordinary_run(
         &mut self,
         formats: &Formats,
         window: &Window,
         lines: Range<usize>,
+        left_out: &[u32],
         listener: &mut impl Listener,
     ) -> usize {
         // Only a trigger starts a stack, so this holds for the whole run.
@@ -31,8 +34,8 @@ impl Splitter {
         {
             return lines.start;
         }
-        let like = |index| ordinary(formats, &self.known_heads, &self.style, window, index);
-        let Some(mut head) = like(lines.start) else {
+        let (known, style) = (&self.known_heads, &self.style);
+        let Some(mut head) = ordinary(formats, known, style, window, lines.start) else {
             return lines.start;
         };
         let mut body = head.body;
@@ -44,7 +47,8 @@ impl Splitter {
             let mut slots = head.label.slots;
             slots.read_numbers_again(window.text(index));
             let key = registry.key(&ChannelKey::default(), &slots, window.text(index));
-            let (Some(channel), Some(next)) = (registry.known_channel(key), like(index + 1)) else {
+            let next = ordinary(formats, known, style, window, index + 1);
+            let (Some(channel), Some(next)) = (registry.known_channel(key), next) else {
                 break;
             };
             let may_be_spilt = !head.is_labelled() && self.previous.is_some_and(|it| it.1);
@@ -67,6 +71,10 @@ impl Splitter {
         batch.iter().for_each(|line| registry.warm(line.0));
 
         for (index, &(channel, label_end, start, stamp)) in lines.clone().zip(&*batch) {
+            if let Some(&count @ 1..) = left_out.get(index) {
+                let registry = listener.registry();
+                registry.count_lines(registry.unprefixed(channel), count);
+            }
             let bytes = &window.text(index)[label_end..];
             (body.start, body.end) = (start, bytes.trim_ascii_end().len().max(start));
             let text = Text {
@@ -97,12 +105,6 @@ fn ordinary<'a>(
     let head = known_heads.like(formats, window, index)?;
     let label = &head.label;
     let says = line[label.end + head.body.start..].trim_ascii_end();
-    let is_torn = label.tearing.is_some_and(|prefix| {
-        let spec = &formats.prefixes[prefix].spec;
-        let has_mark = |mark| window.holds(index, label.end, mark as u8);
-        spec.xml
-            || (spec.tears.is_some_and(has_mark)
-                && next_label(formats, line, label.end, label.tearing).is_some())
-    });
+    let is_torn = may_be_torn(formats, window, index, head);
     (!is_torn && !formats.triggers.any(says, false) && style.has_decided(label)).then_some(head)
 }
