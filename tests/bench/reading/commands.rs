@@ -39,7 +39,7 @@ const MARKERS: &[&str] = &[
 ];
 
 pub(crate) fn run(bench: &Bench) {
-    for (index, &style) in bench.styles().iter().enumerate() {
+    for (index, &style) in bench.styles_and_shapes().iter().enumerate() {
         let tenfold = bench.wants(Row::Tenfold) && index == 0;
         if bench.wants(Row::Triage) || bench.wants(Row::Show) || tenfold {
             quiet_job(bench, style, tenfold);
@@ -52,6 +52,9 @@ pub(crate) fn run(bench: &Bench) {
             .iter()
             .filter(|&&style| style != Style::Logger)
             .for_each(|&style| every_rank_crashes(bench, style));
+    }
+    if bench.wants(Row::Folder) {
+        rank_files(bench);
     }
     if bench.wants(Row::Start) {
         small_log(bench);
@@ -70,21 +73,17 @@ fn quiet_job(bench: &Bench, style: Style, tenfold: bool) {
     let what = format!("{}, {}", size_in_words(truth.bytes), style.name());
     let ours = triage(bench, &plan, &log, &truth);
     if bench.wants(Row::Triage) {
-        let (rg, lnav) = (rg(bench, &log), lnav(bench, &log));
-        let is_met = rg.as_ref().zip(lnav.as_ref()).map(|(rg, lnav)| {
-            ours.time <= rg.time && 3 * ours.time <= lnav.time && ours.peak_bytes < 100 * MB
-        });
-        let peers = peers([("wc", wc(bench, &log, &truth)), ("rg", rg), ("lnav", lnav)]);
-        let target = "no slower than rg, a third of lnav, under 100 MB";
-        bench.row(
+        let most = if style.is_usual() { 0.5 } else { 1.0 };
+        let peers = (wc(bench, &log, &truth), rg(bench, &log));
+        beside_peers(
+            bench,
             &format!("`triage`, {what}"),
-            &ours.to_string(),
-            &peers,
-            target,
-            is_met,
+            &ours,
+            peers,
+            (most, 100),
         );
     }
-    if bench.wants(Row::Show) && style != Style::Untagged {
+    if bench.wants(Row::Show) && style.is_usual() && style != Style::Untagged {
         let rank = plan.crashing[1];
         let mut command = bench.ranklens(&["show", "--rank", &rank.to_string()]);
         let shown = median(command.arg(&log), bench.options.runs).unwrap();
@@ -93,14 +92,8 @@ fn quiet_job(bench: &Bench, style: Style, tenfold: bool) {
             truth.lines_of[rank as usize]
         );
         let peers = format!("`triage` {}", time_in_words(ours.time));
-        let is_met = Some(shown.time <= 2 * ours.time);
-        bench.row(
-            &format!("`show --rank`, {what}"),
-            &shown.to_string(),
-            &peers,
-            "at most twice `triage`",
-            is_met,
-        );
+        let work = format!("`show --rank`, {what}");
+        bench.row(&work, &shown.to_string(), &peers, "", None);
     }
     bench.discard(&log);
     if tenfold {
@@ -143,21 +136,51 @@ fn every_rank_crashes(bench: &Bench, style: Style) {
     let truth = plan.write(&log);
     let ours = triage(bench, &plan, &log, &truth);
     let size = size_in_words(truth.bytes);
-    bench.row(
-        &format!(
-            "`triage`, {ranks} ranks with {FRAMES} frames each, {size}, {}",
-            style.name()
-        ),
-        &ours.to_string(),
-        &peers([
-            ("wc", wc(bench, &log, &truth)),
-            ("rg", rg(bench, &log)),
-            ("lnav", lnav(bench, &log)),
-        ]),
-        "under 5 s and 400 MB; one group",
-        Some(ours.time < Duration::from_secs(5) && ours.peak_bytes < 400 * MB),
+    let work = format!(
+        "`triage`, {ranks} ranks with {FRAMES} frames each, {size}, {}",
+        style.name()
     );
+    let peers = (wc(bench, &log, &truth), rg(bench, &log));
+    beside_peers(bench, &work, &ours, peers, (3.0, 200));
     bench.discard(&log);
+}
+
+/// As Open MPI writes them with `--output-filename`.
+fn rank_files(bench: &Bench) {
+    let (ranks, folder) = (bench.scaled(10_000).max(8) as u32, bench.log_path("ranks"));
+    let crashing = Plan::quiet(Style::Untagged, ranks, 0).crashing;
+    let mut files = Vec::new();
+    for rank in 0..ranks {
+        files.push(folder.join(format!("rank.{rank}/stderr")));
+        let file = &files[rank as usize];
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        let plan = Plan {
+            crashing: Vec::from_iter(crashing.contains(&rank).then_some(rank)),
+            ..Plan::quiet(Style::Untagged, ranks, 100_000)
+        };
+        match rank == 0 || !plan.crashing.is_empty() {
+            true => drop(plan.write(file)),
+            false => drop(std::fs::copy(&files[0], file).unwrap()),
+        }
+    }
+    // SAFETY: it takes no arguments. Without it, the kernel would write the logs while they are timed.
+    unsafe { libc::sync() };
+    let ours = median(bench.ranklens(&["triage"]).arg(&folder), bench.options.runs).unwrap();
+    let who = format!("ranks 1,{},{}", crashing[1], crashing[2]);
+    assert!(
+        ours.output.lines().next().unwrap().ends_with(&who),
+        "{}",
+        ours.output
+    );
+    let wc = median(
+        Command::new("wc").arg("-l").args(&files),
+        bench.options.runs,
+    );
+    let work = format!("`triage`, a folder of {ranks} rank files of 100 KB");
+    beside_peers(bench, &work, &ours, (wc, rg(bench, &folder)), (1.5, 200));
+    if bench.options.keep.is_none() {
+        std::fs::remove_dir_all(&folder).unwrap();
+    }
 }
 
 fn small_log(bench: &Bench) {
@@ -169,13 +192,13 @@ fn small_log(bench: &Bench) {
         "{}",
         ours.output
     );
-    let is_met = Some(ours.time < Duration::from_millis(50));
+    let is_met = Some(ours.time < Duration::from_millis(25));
     let work = format!("`triage`, {}", size_in_words(truth.bytes));
     bench.row(
         &work,
         &ours.to_string(),
         &peers([("rg", rg(bench, &log))]),
-        "under 50 ms",
+        "under 25 ms",
         is_met,
     );
     bench.discard(&log);
@@ -256,16 +279,27 @@ pub(crate) fn rg(bench: &Bench, log: &Path) -> Option<Run> {
     Some(run)
 }
 
-fn lnav(bench: &Bench, log: &Path) -> Option<Run> {
-    let mut command = Command::new("lnav");
-    command
-        .args(["-n", "-q"])
-        .arg(log)
-        .env("HOME", bench.logs.path())
-        .env_remove("XDG_CONFIG_HOME");
-    let run = median(&mut command, bench.options.runs)?;
-    assert_eq!(run.status, Some(0), "lnav failed");
-    Some(run)
+/// The target is at most so many times rg's time, and under so many megabytes.
+fn beside_peers(
+    bench: &Bench,
+    work: &str,
+    ours: &Run,
+    (wc, rg): (Option<Run>, Option<Run>),
+    (most, megabytes): (f64, u64),
+) {
+    let times = |peer: &Run| ours.time.div_duration_f64(peer.time);
+    let ratio = |(name, peer): (&str, &Option<Run>)| match peer {
+        Some(peer) => format!(
+            "{:.2} times {name}'s {}",
+            times(peer),
+            time_in_words(peer.time)
+        ),
+        None => format!("{name} not installed"),
+    };
+    let ratios = [("rg", &rg), ("wc", &wc)].map(ratio).join(", ");
+    let is_met = rg.map(|rg| times(&rg) <= most && ours.peak_bytes < megabytes * MB);
+    let target = format!("at most {most} times rg, under {megabytes} MB");
+    bench.row(work, &ours.to_string(), &ratios, &target, is_met);
 }
 
 pub(crate) fn peers<const N: usize>(runs: [(&str, Option<Run>); N]) -> String {

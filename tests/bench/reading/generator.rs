@@ -17,6 +17,14 @@ pub(crate) enum Style {
     Untagged,
     /// srun's labels before a logger's times, colours, tabs and other than ASCII
     Logger,
+    /// Lines of a dozen bytes
+    Short,
+    /// NCCL's debug output
+    Nccl,
+    /// Labels with a host of 40 characters
+    LongHost,
+    /// Progress bars that redraw themselves
+    Bars,
 }
 
 /// A job whose ranks print progress up to a size, after which some of them crash in the same way.
@@ -38,6 +46,11 @@ pub(crate) struct Truth {
 }
 
 impl Style {
+    /// The others are shapes of output that cost more for each byte.
+    pub(crate) fn is_usual(self) -> bool {
+        !matches!(self, Self::Short | Self::Nccl | Self::LongHost | Self::Bars)
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::OpenMpi => "Open MPI tags",
@@ -45,6 +58,10 @@ impl Style {
             Self::Pytorch => "PyTorch",
             Self::Untagged => "untagged",
             Self::Logger => "srun labels and a logger",
+            Self::Short => "lines of a dozen bytes",
+            Self::Nccl => "NCCL's debug output",
+            Self::LongHost => "long host labels",
+            Self::Bars => "progress bars",
         }
     }
 }
@@ -82,6 +99,9 @@ impl Plan {
         let texts: Vec<String> = (0..10_000)
             .map(|_| match self.style {
                 Style::Logger => logger_line(&mut random),
+                Style::Short => format!("it {}", random.u8(..100)),
+                Style::Nccl => nccl_line(&mut random),
+                Style::Bars => bar_line(&mut random),
                 _ => progress_line(&mut random),
             })
             .collect();
@@ -128,22 +148,38 @@ impl Plan {
         let width = (self.ranks - 1).to_string().len();
         match self.style {
             Style::OpenMpi => format!("[1,{rank}]<{stream}>:"),
-            Style::Srun | Style::Logger => format!("{rank:>width$}: "),
-            Style::Pytorch => format!("[rank{rank}]: "),
+            Style::Srun | Style::Logger | Style::Short | Style::Bars => format!("{rank:>width$}: "),
+            Style::Nccl if stream == "stdout" => {
+                let (node, gpu) = (rank / 8, rank % 8);
+                format!("nid{node:06}:{}:{} [{gpu}] ", 30_000 + gpu, 31_000 + gpu)
+            }
+            Style::Pytorch | Style::Nccl => format!("[rank{rank}]: "),
+            Style::LongHost => format!("{} {rank}: ", self.host(rank)),
             Style::Untagged => String::new(),
+        }
+    }
+
+    fn host(&self, rank: u32) -> String {
+        match self.style {
+            Style::LongHost => format!("x{:04}c0s0b0n0.hsn.cm.cluster.example.org", rank / 64),
+            _ => format!("node{:04}", rank / 64),
         }
     }
 
     fn crash(&self, rank: u32, random: &mut fastrand::Rng) -> Vec<String> {
         match self.style {
-            Style::Pytorch => traceback(),
+            Style::Pytorch | Style::Nccl => traceback(),
             // Nothing would tell whose assertion a bare line is.
-            Style::Untagged => signal_report(rank, random),
-            Style::OpenMpi | Style::Srun | Style::Logger => {
+            Style::Untagged => signal_report(&self.host(rank), rank, random),
+            _ => {
                 let assertion = format!(
                     "solver: src/solver.c:{CRASH_LINE}: solver_step: Assertion `n > 0' failed."
                 );
-                [vec![assertion], signal_report(rank, random)].concat()
+                [
+                    vec![assertion],
+                    signal_report(&self.host(rank), rank, random),
+                ]
+                .concat()
             }
         }
     }
@@ -189,7 +225,36 @@ fn logger_line(random: &mut fastrand::Rng) -> String {
     }
 }
 
-fn signal_report(rank: u32, random: &mut fastrand::Rng) -> Vec<String> {
+fn nccl_line(random: &mut fastrand::Rng) -> String {
+    let (channel, peer, address) = (random.u8(..32), random.u32(..4096), random.u32(..));
+    match random.u8(..4) {
+        0 => format!(
+            "NCCL INFO Channel {channel:02}/0 : {peer}[1] -> {}[2] via P2P/CUMEM",
+            peer + 1
+        ),
+        1 => format!(
+            "NCCL INFO {} Bytes -> Algo 1 proto 2 time 88.1",
+            address >> 8
+        ),
+        _ => format!(
+            "NCCL INFO AllReduce: opCount {peer:x} sendbuff 0x7f{address:08x}00 recvbuff 0x7f{address:08x}00 count 1048576 datatype 7 op 0 root 0 comm 0x55d0c0de0000 [nranks=4096] stream 0x55d0c0ffee00"
+        ),
+    }
+}
+
+fn bar_line(random: &mut fastrand::Rng) -> String {
+    let mut bar = |done: usize| {
+        let (full, speed) = ("█".repeat(done / 10), random.f64() * 9.0);
+        format!(
+            "{done:3}%|{full:10}| {done}/100 [00:{:02}<00:{:02}, {speed:.2}it/s]",
+            done / 2,
+            50 - done / 2
+        )
+    };
+    Vec::from_iter((0..=100).step_by(5).map(&mut bar)).join("\r")
+}
+
+fn signal_report(host: &str, rank: u32, random: &mut fastrand::Rng) -> Vec<String> {
     let (libc, program) = (
         0x7f00_0000_0000 + (random.u64(..1 << 24) << 12),
         0x5500_0000_0000 + (random.u64(..1 << 24) << 12),
@@ -226,7 +291,7 @@ fn signal_report(rank: u32, random: &mut fastrand::Rng) -> Vec<String> {
         .into_iter()
         .chain(frames)
         .chain(["*** End of error message ***".to_owned()]);
-    let process = format!("[node{:04}:{:05}]", rank / 64, 20_000 + rank % 64);
+    let process = format!("[{host}:{:05}]", 20_000 + rank % 64);
     lines.map(|line| format!("{process} {line}")).collect()
 }
 

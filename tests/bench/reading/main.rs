@@ -1,4 +1,4 @@
-//! Times the command line and the server on generated logs, beside `wc`, `rg` and `lnav`.
+//! Times the command line and the server on generated logs, beside `wc` and `rg`.
 //!
 //! `cargo bench --bench reading -- --help` lists the options.
 #![expect(
@@ -13,6 +13,7 @@ mod commands;
 mod comparing;
 mod dumps;
 mod generator;
+mod growth;
 mod measure;
 mod server;
 
@@ -50,6 +51,8 @@ enum Row {
     Triage,
     Tenfold,
     Crash,
+    Folder,
+    Growth,
     Show,
     Bad,
     Jobs,
@@ -81,6 +84,7 @@ fn main() {
     commands::run(&bench);
     comparing::run(&bench);
     dumps::run(&bench);
+    growth::run(&bench);
     server::run(&bench);
 }
 
@@ -89,7 +93,12 @@ impl Bench {
         self.options.rows.is_empty() || self.options.rows.contains(&row)
     }
 
-    fn styles(&self) -> &[Style] {
+    fn styles(&self) -> Vec<Style> {
+        let all = self.styles_and_shapes().iter().copied();
+        all.filter(|style| style.is_usual()).collect()
+    }
+
+    fn styles_and_shapes(&self) -> &[Style] {
         match &self.options.styles[..] {
             [] => Style::value_variants(),
             chosen => chosen,

@@ -10,6 +10,7 @@ pub(crate) const MB: u64 = 1_000_000;
 
 pub(crate) struct Run {
     pub time: Duration,
+    pub processor_time: Duration,
     pub peak_bytes: u64,
     /// `None` where a signal ended it.
     pub status: Option<i32>,
@@ -69,8 +70,10 @@ fn once(command: &mut Command) -> Option<Run> {
         usage
     };
     let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    let spent = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     Some(Run {
         time: start.elapsed(),
+        processor_time: spent(usage.ru_utime) + spent(usage.ru_stime),
         peak_bytes: usage.ru_maxrss as u64 * unit,
         status: libc::WIFEXITED(status).then(|| libc::WEXITSTATUS(status)),
         output: String::from_utf8_lossy(&output).into_owned(),
@@ -103,8 +106,9 @@ impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "{}, {}",
+            "{} ({} of processor), {}",
             time_in_words(self.time),
+            time_in_words(self.processor_time),
             size_in_words(self.peak_bytes)
         )
     }

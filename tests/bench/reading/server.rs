@@ -41,7 +41,15 @@ pub(crate) fn run(bench: &Bench) {
         requests(bench);
     }
     if bench.wants(Row::Append) {
-        append(bench);
+        let size = bench.scaled(20 * MB);
+        append(bench, Plan::quiet(Style::OpenMpi, RANKS, size), "");
+        // One rank's crash takes so many bytes.
+        let ranks = (size / 2750).max(200) as u32;
+        let plan = Plan {
+            crashing: (0..ranks).collect(),
+            ..Plan::quiet(Style::OpenMpi, ranks, 0)
+        };
+        append(bench, plan, " in which every rank crashed");
     }
     if bench.wants(Row::Idle) {
         idle(bench);
@@ -86,18 +94,18 @@ fn requests(bench: &Bench) {
 }
 
 /// Each append ends with a new failure.
-fn append(bench: &Bench) {
+fn append(bench: &Bench, plan: Plan, state: &str) {
     let Session {
         mut client,
         plan,
         truth,
         uri,
         ..
-    } = Session::open(bench, bench.scaled(20 * MB));
+    } = Session::of(bench, plan);
     let mut lines = truth.lines;
     let mut times = Vec::new();
     for (version, name) in (2..).zip('a'..='u') {
-        let label = plan.label(100 + version, "stderr");
+        let label = plan.label(plan.ranks + version, "stderr");
         let text = format!("{label}refining the mesh\n").repeat(29)
             + &format!(
                 "{label}solver: src/solver.c:{version}: refine_{name}: Assertion `{name}_fits' failed.\n"
@@ -116,7 +124,7 @@ fn append(bench: &Bench) {
         times.push(arrived - sent);
     }
     let work = format!(
-        "Server: append 1 KB to {}, to diagnostics",
+        "Server: append 1 KB to {}{state}, to diagnostics",
         size_in_words(truth.bytes)
     );
     row(bench, &work, &[(percentile(times, 0.5), 50)]);
@@ -165,7 +173,10 @@ fn processor_time(process: u32) -> Duration {
 
 impl Session {
     fn open(bench: &Bench, bytes: u64) -> Self {
-        let plan = Plan::quiet(Style::OpenMpi, RANKS, bytes);
+        Self::of(bench, Plan::quiet(Style::OpenMpi, RANKS, bytes))
+    }
+
+    fn of(bench: &Bench, plan: Plan) -> Self {
         let log = bench.log_path("open.log");
         let truth = plan.write(&log);
         let (uri, text) = (uri(&log), std::fs::read_to_string(&log).unwrap());
