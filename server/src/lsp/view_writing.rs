@@ -7,7 +7,7 @@ use lsp_types::notification::Notification;
 use lsp_types::{Location, TextDocumentIdentifier, Url};
 use tower_lsp::jsonrpc::Result;
 
-use super::key::LogName;
+use super::key::{Key, LogName};
 use super::lock::locked;
 use super::logs::{Analysis, Origin, Urgency};
 use super::places::{LogPlaces, start_of};
@@ -47,7 +47,7 @@ pub(super) fn write(
     Ok(start_of(uri, focus))
 }
 
-/// A place in the log, or in an excerpt where the editor cannot open the log. It blocks.
+/// A place in the log, or in an excerpt where the editor cannot show the log as it is. It blocks.
 pub(super) fn reach(
     server: &Server,
     log: &LogName,
@@ -55,7 +55,18 @@ pub(super) fn reach(
     place: Place,
     task: &Arc<Task>,
 ) -> Result<Location> {
-    match LogPlaces::new(&server.editor, analysis).locate(place) {
+    // The file's line numbers are wrong for a copy that is behind it and will not be reloaded.
+    let stays_behind = |key: &Key| {
+        let copy = locked(&server.documents).get(key);
+        copy.zip(key.path()).is_some_and(|(copy, path)| {
+            copy.lag.is_behind(&copy.buffer, path)
+                && (copy.lag.has_edits() || !server.editor.options.notifications)
+        })
+    };
+    let is_stale =
+        matches!((&analysis.origin, &log[..]), (Origin::Disk(_), [key]) if stays_behind(key));
+    let location = LogPlaces::new(&server.editor, analysis).locate(place);
+    match location.filter(|_| !is_stale) {
         Some(location) => Ok(location),
         None => write(server, log, analysis, Recipe::Excerpt(place), task),
     }

@@ -248,3 +248,21 @@ fn a_view_of_an_archive_leads_to_an_excerpt_and_follows_it() {
     pack(&client, "step 1\n");
     changed_to(&mut client, &view, |text| text.contains("step 1"));
 }
+
+#[test]
+fn a_place_on_disk_is_an_excerpt_where_the_copy_will_stay_behind() {
+    for (reloads, has_edits, name) in [
+        (true, false, "/job.log"),
+        (true, true, "/job.log.line-4.ranklens"),
+        (false, false, "/job.log.line-4.ranklens"),
+    ] {
+        let mut client = Client::with(json!({"initializationOptions": {"notifications": reloads}}));
+        let mut log = client.open("job.log", &steps(0, 3));
+        if has_edits {
+            client.append(&mut log, 1, "my note\n");
+        }
+        append_to_file(&path_of(&json!(log.uri)), &assertion(1));
+        let (uri, _) = target(&client.command("firstCause", json!([log.uri])));
+        assert!(uri.ends_with(name), "{uri}");
+    }
+}

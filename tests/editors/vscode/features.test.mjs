@@ -432,9 +432,11 @@ scene("a log that another node writes keeps its edits, and is said to be behind"
   await code.editorShows(/my note/);
   append(crash);
   await code.shows(status, /cells > 0.*behind the file/);
-  await code.lens("cells > 0").click();
-  await code.cursorIsOn(9);
   await code.screenshot("behind-the-file");
+  await code.lens("cells > 0").click();
+  await code.activeTabIs("edited.log.line-9.ranklens");
+  await code.editorShows(/cells > 0/);
+  await code.page.locator(".tab", { hasText: /edited\.log$/ }).click();
   await code.editorShows(/my note/);
   await code.command("File: Revert File");
   await code.editorShows(/cells > 0/);

@@ -5,6 +5,7 @@
 
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::analysis::Analysis;
@@ -19,12 +20,14 @@ pub(in crate::lsp) struct Lag {
     comparison: Mutex<Comparison>,
     /// The reading of the file, while the copy is behind it.
     on_disk: Mutex<Option<Arc<Analysis>>>,
+    has_edits: AtomicBool,
 }
 
 struct Comparison {
     agreed: Agreed,
     /// The file when it was last compared, and the copy if that was behind.
     last: Option<(LogStamp, Option<Buffer>)>,
+    has_edits: bool,
 }
 
 /// What the file held when the editor last had it whole.
@@ -47,14 +50,24 @@ impl Lag {
             comparison: Mutex::new(Comparison {
                 agreed: Agreed::Opened(opened.clone()),
                 last: None,
+                has_edits: false,
             }),
             on_disk: Mutex::default(),
+            has_edits: AtomicBool::new(false),
         })
     }
 
     /// It blocks. A file that cannot be read is not ahead.
     pub(in crate::lsp) fn is_behind(&self, copy: &Buffer, path: &Path) -> bool {
-        (locked(&self.comparison).is_behind(copy, path)).unwrap_or(false)
+        let mut comparison = locked(&self.comparison);
+        let is_behind = comparison.is_behind(copy, path).unwrap_or(false);
+        self.has_edits.store(comparison.has_edits, Relaxed);
+        is_behind
+    }
+
+    /// Whether the copy that was last found behind also holds edits, so that no editor will reload it.
+    pub(in crate::lsp) fn has_edits(&self) -> bool {
+        self.has_edits.load(Relaxed)
     }
 
     pub(in crate::lsp) fn on_disk(&self) -> Option<Arc<Analysis>> {
@@ -85,7 +98,9 @@ impl Comparison {
         if matches!(self.agreed, Agreed::Opened(_)) && file.length < agreed.length {
             agreed = file;
         }
-        let is_behind = file != agreed && file != of_copy(copy)?;
+        let now = if file == agreed { file } else { of_copy(copy)? };
+        let is_behind = now != file;
+        self.has_edits = is_behind && now != agreed;
         self.agreed = Agreed::Content(if is_behind { agreed } else { file });
         self.last = Some((stamp, is_behind.then(|| copy.clone())));
         Ok(is_behind)
