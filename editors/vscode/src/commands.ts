@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { pickAction } from "./actions";
 import { addFolder } from "./folders";
 import { foldAway, unfoldAll } from "./folds";
 import { KeptRanks } from "./keptRanks";
@@ -11,7 +12,7 @@ import { inert } from "./text";
 import { isView } from "./views";
 
 const onLog = ["summary", "byRank", "firstCause", "draftReport"];
-const atCursor = ["showInLog", "nextFailure", "previousFailure", "saveIssue", "searchIssues"];
+const atCursor = ["showInLog", "showStatement", "nextFailure", "previousFailure", "saveIssue", "searchIssues"];
 const patienceMs = 700;
 
 type Log = string | string[];
@@ -62,6 +63,10 @@ export function registerCommands(server: Server, statuses: Statuses): vscode.Dis
   return [
     vscode.Disposable.from(kept, marked),
     register("addFolder", addFolder),
+    register("actions", async () => {
+      const client = await server.client();
+      if (client) await pickAction(client, activeEditor());
+    }),
     ...onLog.map((name) => forward(name, () => [])),
     ...atCursor.map((name) => forward(name, () => [cursor()])),
     register("syncIssues", (...trackers) => run("syncIssues", ...trackers)),

@@ -268,7 +268,7 @@ scene("any line leads to the statement that printed it, in the log and in a view
   await code.activeTabIs("slurm-78.out.by-rank.ranklens");
   await code.clickLine(/^CFL number/);
   await code.press("Control+.");
-  await code.codeAction("Go to the statement that printed this");
+  await code.page.locator(".quick-input-list .monaco-list-row", { hasText: "statement that printed this" }).click();
   await code.isAt("limits.c", 2);
 });
 

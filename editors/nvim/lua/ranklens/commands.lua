@@ -137,6 +137,7 @@ local subcommands = {
       error('name the log of a good run', 0)
     end
     local buffer, failed, good = vim.api.nvim_get_current_buf(), log({}), log(paths)
+    ---@cast good string[]
     if server.attached(buffer) and not server.is_view(vim.api.nvim_buf_get_name(buffer)) then
       folds.set(buffer, { good = good })
       vim.cmd('rightbelow split')
