@@ -10,7 +10,7 @@ const PAGE_HEAD: &str = "\
 # Supported forms
 
 This page is the output of `ranklens formats list`. Each entry in `grammars/formats/` has more examples, and
-[you can add your own](formats.md). `RANKLENS_UPDATE_DOCS=1 cargo test --test e2e supported_forms` rewrites the page.
+[you can add your own](../docs/formats.md). `RANKLENS_UPDATE_DOCS=1 cargo test --test e2e supported_forms` rewrites the page.
 ";
 
 /// The manual's first code block in this language.
@@ -56,7 +56,7 @@ fn every_built_in_example_passes() {
 #[test]
 fn the_page_of_supported_forms_is_current() {
     let page = PAGE_HEAD.to_owned() + &Sandbox::new().stdout(&["formats", "list"]);
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/supported-forms.md");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("grammars/supported-forms.md");
     if std::env::var_os("RANKLENS_UPDATE_DOCS").is_some() {
         std::fs::write(&path, &page).unwrap();
     }
