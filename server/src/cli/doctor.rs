@@ -12,7 +12,7 @@ use crate::text::counted;
 use crate::view::{Style, printable};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+enum Grade {
     Ok,
     /// Something optional is missing.
     Note,
@@ -20,7 +20,7 @@ enum Verdict {
 }
 
 #[derive(Default)]
-struct Findings(Vec<(Verdict, String)>);
+struct Findings(Vec<(Grade, String)>);
 
 pub(super) fn run() -> anyhow::Result<ExitCode> {
     let here = Surroundings::here()?;
@@ -35,19 +35,16 @@ pub(super) fn run() -> anyhow::Result<ExitCode> {
     findings.temporary_folder();
 
     Output::with(Colour::default(), |output| {
-        findings.0.iter().try_for_each(|(verdict, text)| {
-            match verdict {
-                Verdict::Ok => output.styled(Style::Quiet, "ok    ")?,
-                Verdict::Note => output.styled(Style::Caution, "note  ")?,
-                Verdict::Error => output.styled(Style::Cause, "error ")?,
+        findings.0.iter().try_for_each(|(grade, text)| {
+            match grade {
+                Grade::Ok => output.styled(Style::Quiet, "ok    ")?,
+                Grade::Note => output.styled(Style::Caution, "note  ")?,
+                Grade::Error => output.styled(Style::Cause, "error ")?,
             }
             writeln!(output.bytes, "{}", printable(text))
         })
     })?;
-    let is_sound = findings
-        .0
-        .iter()
-        .all(|&(verdict, _)| verdict != Verdict::Error);
+    let is_sound = findings.0.iter().all(|&(grade, _)| grade != Grade::Error);
     Ok(if is_sound {
         ExitCode::SUCCESS
     } else {
@@ -56,23 +53,20 @@ pub(super) fn run() -> anyhow::Result<ExitCode> {
 }
 
 impl Findings {
-    fn add(&mut self, verdict: Verdict, text: impl Into<String>) {
-        self.0.push((verdict, text.into()));
+    fn add(&mut self, grade: Grade, text: impl Into<String>) {
+        self.0.push((grade, text.into()));
     }
 
     fn errors(&mut self, errors: &[impl ToString]) {
-        self.0.extend(
-            errors
-                .iter()
-                .map(|error| (Verdict::Error, error.to_string())),
-        );
+        self.0
+            .extend(errors.iter().map(|error| (Grade::Error, error.to_string())));
     }
 
     fn program(&mut self) {
         let path = std::env::current_exe().map(|path| format!(" at {}", path.display()));
         let version = env!("CARGO_PKG_VERSION");
         self.add(
-            Verdict::Ok,
+            Grade::Ok,
             format!("ranklens {version}{}", path.unwrap_or_default()),
         );
     }
@@ -80,10 +74,10 @@ impl Findings {
     fn settings(&mut self, context: &Context) {
         if context.settings.home.is_none() {
             let text = "no home folder, so no settings or store of your own: set RANKLENS_HOME";
-            self.add(Verdict::Error, text);
+            self.add(Grade::Error, text);
         }
         for workspace in &context.settings.workspaces {
-            self.add(Verdict::Ok, format!("workspace: {}", workspace.display()));
+            self.add(Grade::Ok, format!("workspace: {}", workspace.display()));
         }
         for file in context.settings.files() {
             let state = if file.exists() {
@@ -91,7 +85,7 @@ impl Findings {
             } else {
                 " (none; optional)"
             };
-            self.add(Verdict::Ok, format!("settings: {}{state}", file.display()));
+            self.add(Grade::Ok, format!("settings: {}{state}", file.display()));
         }
     }
 
@@ -105,7 +99,7 @@ impl Findings {
                 count => counted(count as u64, "file"),
             };
             self.add(
-                Verdict::Ok,
+                Grade::Ok,
                 format!("site formats: {} ({state})", folder.display()),
             );
         }
@@ -134,15 +128,15 @@ impl Findings {
                 shown.join(", ")
             }
         };
-        self.add(Verdict::Ok, format!("debuginfod: {servers}"));
+        self.add(Grade::Ok, format!("debuginfod: {servers}"));
     }
 
     fn folder(&mut self, label: &str, folder: &Path) {
         let name = folder.display();
         match folder.read_dir() {
-            Ok(_) => self.add(Verdict::Ok, format!("{label} {name}")),
+            Ok(_) => self.add(Grade::Ok, format!("{label} {name}")),
             Err(error) => self.add(
-                Verdict::Error,
+                Grade::Error,
                 format!("{label} {name}, which cannot be read: {error}"),
             ),
         }
@@ -156,23 +150,23 @@ impl Findings {
         };
         let notes = counted(status.notes as u64, "note");
         self.add(
-            Verdict::Ok,
+            Grade::Ok,
             format!("known issues: {built_in}, {notes} in the workspace"),
         );
         if let Some(folder) = &status.folder {
-            self.add(Verdict::Ok, format!("store: {}", folder.display()));
+            self.add(Grade::Ok, format!("store: {}", folder.display()));
         }
         for collection in &status.collections {
             let issues = counted(collection.issues, "issue");
             let (name, updated) = (&collection.name, &collection.updated);
             self.add(
-                Verdict::Ok,
+                Grade::Ok,
                 format!("known issues: {name}, {issues}, as of {updated}"),
             );
         }
         if status.collections.is_empty() && status.problems.is_empty() {
             self.add(
-                Verdict::Note,
+                Grade::Note,
                 "no tracker is synced: `ranklens issues sync` adds your project's, and `ranklens issues search LOG` asks about one failure",
             );
         }
@@ -183,9 +177,9 @@ impl Findings {
         let folder = std::env::temp_dir();
         let name = folder.display();
         match tempfile::tempfile() {
-            Ok(_) => self.add(Verdict::Ok, format!("views are written under {name}")),
+            Ok(_) => self.add(Grade::Ok, format!("views are written under {name}")),
             Err(error) => self.add(
-                Verdict::Error,
+                Grade::Error,
                 format!("views cannot be written under {name}: {error}; set TMPDIR"),
             ),
         }

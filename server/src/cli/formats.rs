@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 
 use crate::format::{Formats, Part};
-use crate::job::{Owner, OwnerKind, check_example, explain};
+use crate::job::{check_example, explain};
+use crate::model::{Owner, OwnerKind};
 use crate::text::{LONGEST_LINE, LineNumber};
 use crate::view::printable;
 use crate::writer::fitting_prefixes;

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use super::terminal::{self, Colour, Output, Progress};
 use super::{Surroundings, complain_of};
+use crate::model::RankSet;
 use crate::report::Reading;
 use crate::view::{Item, Listing, Selection, Style};
-use crate::writer::RankSet;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

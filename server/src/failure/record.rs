@@ -6,27 +6,30 @@ use std::sync::Arc;
 use thin_vec::ThinVec;
 
 use crate::format::{Part, Role};
-use crate::model::{Event, Mapping, PrintedPosition, Runs, Signal, StackFrame, Time, Wait};
+use crate::model::{
+    Event, Identity, Mapping, PrintedPosition, RankSet, Runs, Signal, StackFrame, Time, Wait,
+    WriterId,
+};
 use crate::text::{LineNumber, Place};
-use crate::writer::{Identity, RankSet, Registry, WriterId};
+use crate::writer::Registry;
 
-pub(crate) const MOST_REPORTS: usize = 300_000;
-pub(crate) const MOST_DISTINCT_REPORTS: usize = 100_000;
+pub(crate) const MOST_EVENTS: usize = 300_000;
+pub(crate) const MOST_DISTINCT_EVENTS: usize = 100_000;
 pub(crate) const MOST_FRAMES: usize = 10_000;
 
 #[derive(Clone, Default)]
 pub(crate) struct Findings {
     pub registry: Registry,
-    pub(super) reports: Vec<Report>,
-    /// The reports become these when reading ends, and keep their indices.
+    pub(super) pending: Vec<PendingEvent>,
+    /// The pending events become these when reading ends, and keep their indices.
     pub events: Vec<Event>,
     /// The names of the notes that were read.
     pub notes_seen: BTreeSet<Arc<str>>,
     pub stacks: Vec<PrintedStack>,
     pub epochs: Vec<Epoch>,
-    /// At so many reports or stacks, repeats are counted and left out again.
+    /// At so many events or stacks, repeats are counted and left out again.
     pub(super) next_thinning: usize,
-    pub dropped_reports: u64,
+    pub dropped_events: u64,
     pub dropped_frames: u64,
     /// Which form took which line, where someone asked.
     pub traces: Option<Vec<Trace>>,
@@ -36,14 +39,14 @@ pub(crate) struct Findings {
 ///
 /// Every rank can have several, so the lists that are mostly empty take one word.
 #[derive(Clone, Default)]
-pub(super) struct Report {
+pub(super) struct PendingEvent {
     pub form: usize,
     pub writer: WriterId,
     pub place: Place,
     pub time: Option<Time>,
     pub runs: Runs,
     /// Whom a launcher names.
-    pub subject: Identity,
+    pub about: Identity,
     pub tasks: Option<RankSet>,
     pub message: String,
     pub message_line: LineNumber,
@@ -66,8 +69,8 @@ pub(super) struct Report {
     pub by_launcher: bool,
     /// A frame of its stack lies in a launcher's own code.
     pub is_in_launcher: bool,
-    /// The launcher puts it before its other verdicts.
-    pub is_lead: bool,
+    /// The launcher puts it before its other launchers' messages.
+    pub is_named_first: bool,
     pub is_confirmed: bool,
     /// Its first lines are lost.
     pub is_headless: bool,
@@ -95,7 +98,7 @@ pub(crate) struct PrintedStack {
     pub form: usize,
     pub writer: WriterId,
     pub place: Place,
-    pub report: Option<usize>,
+    pub event: Option<usize>,
     pub heading: Option<String>,
     pub runs: Runs,
     /// In the order in which they were printed.
@@ -116,7 +119,7 @@ pub(crate) struct Epoch {
     /// It starts with what a launcher prints first, or with its command line.
     pub starts_launch: bool,
     pub ends_launch: bool,
-    /// The pids of the launchers' agents that gave the verdict which each gives once in a launch.
+    /// The pids of the launchers' agents that gave the launcher's message which each gives once in a launch.
     pub agents: Vec<u64>,
     /// The launcher's name for the launch, such as a step's id.
     pub name: Option<String>,

@@ -1,6 +1,7 @@
 //! Finds the frames to which signal handlers return.
 
-use super::{Addresses, FrameKind, Offset, StackFrame};
+use crate::format::{Addresses, FrameKind};
+use crate::model::{Offset, StackFrame};
 
 /// Names that a signal trampoline goes by. Some are only the nearest symbol before it.
 const TRAMPOLINES: &[&str] = &[

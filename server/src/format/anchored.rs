@@ -25,7 +25,7 @@ pub(super) struct Anchored<const AT_END: bool> {
     allowed: Vec<[u64; 256]>,
     buckets: Vec<Vec<Trigger>>,
     /// What each bucket in turn was opened for, since triggers that start alike share one.
-    leads: Vec<Vec<Element>>,
+    starts: Vec<Vec<Element>>,
 }
 
 impl Element {
@@ -62,21 +62,21 @@ impl<const AT_END: bool> Anchored<AT_END> {
         if AT_END {
             elements.reverse();
         }
-        let lead = &elements[..elements.len().min(LOOKED_AT)];
-        let known = self.leads.iter().position(|known| known == lead);
-        let bucket = known.unwrap_or(self.leads.len()) % BUCKETS;
+        let start = &elements[..elements.len().min(LOOKED_AT)];
+        let known = self.starts.iter().position(|known| known == start);
+        let bucket = known.unwrap_or(self.starts.len()) % BUCKETS;
         if known.is_none() {
-            self.allow(lead, bucket);
-            self.leads.push(lead.to_vec());
+            self.allow(start, bucket);
+            self.starts.push(start.to_vec());
         }
         self.buckets.resize(BUCKETS, Vec::new());
         self.buckets[bucket].push(Trigger { elements, form });
     }
 
-    fn allow(&mut self, lead: &[Element], bucket: usize) {
+    fn allow(&mut self, start: &[Element], bucket: usize) {
         self.allowed.resize(LOOKED_AT, [0; 256]);
         // After a run of digits, nothing has a fixed place.
-        let mut fixed = lead.split_inclusive(|it| it.is_run()).take(1).flatten();
+        let mut fixed = start.split_inclusive(|it| it.is_run()).take(1).flatten();
         for allowed in &mut self.allowed {
             let element = fixed.next();
             for (byte, bits) in (0..=u8::MAX).zip(allowed) {

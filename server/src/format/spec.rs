@@ -43,9 +43,11 @@ pub(crate) struct PrefixSpec {
     pub spills: bool,
     pub xml: bool,
     /// A frame after it is written in three parts: the prefix, the number and the rest.
-    pub three_writes: bool,
+    #[serde(rename = "three-writes")]
+    pub tears_frames: bool,
     /// The text is written apart from the prefix, so another process's line can come between.
-    pub two_writes: bool,
+    #[serde(rename = "two-writes")]
+    pub tears_off: bool,
     pub by: Teller,
     pub examples: Vec<Short<Expectation>>,
 }

@@ -22,7 +22,7 @@ pub(crate) struct Slots {
     pub tid: Option<u32>,
     pub host: Option<(u32, u32)>,
     pub is_stderr: bool,
-    /// By `Slot`, where its digits start and end. Right only within a line's lead.
+    /// By `Slot`, where its digits start and end. Right only within a line's first bytes.
     pub(super) digits: [(u8, u8); NUMBERS],
 }
 
@@ -60,7 +60,7 @@ impl Slots {
         }
     }
 
-    /// Where the fields stand that tell writers apart. Right only within a line's lead.
+    /// Where the fields stand that tell writers apart. Right only within a line's first bytes.
     pub(crate) fn writer_fields(&self) -> impl Iterator<Item = Range<usize>> {
         let numbers = [
             self.task, self.rank, self.job, self.local, self.group, self.pid,

@@ -40,7 +40,7 @@ pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
 struct Candidate {
     literal: Box<[u8]>,
     /// Its first bytes, and a mask for as many as it has.
-    lead: (u64, u64),
+    first_word: (u64, u64),
     /// Where in the literal the block lies.
     offset: usize,
     form: usize,
@@ -55,18 +55,18 @@ impl Candidate {
         };
         Self {
             literal: literal.into(),
-            lead: (word(|byte| byte), word(|_| 0xff)),
+            first_word: (word(|byte| byte), word(|_| 0xff)),
             offset,
             form,
         }
     }
 
     #[inline]
-    fn leads(&self, text: &[u8]) -> bool {
-        let may_lead = text
-            .first_chunk()
-            .is_none_or(|&lead| u64::from_le_bytes(lead) & self.lead.1 == self.lead.0);
-        may_lead && text.starts_with(&self.literal)
+    fn starts(&self, text: &[u8]) -> bool {
+        let may_start = text.first_chunk().is_none_or(|&first_word| {
+            u64::from_le_bytes(first_word) & self.first_word.1 == self.first_word.0
+        });
+        may_start && text.starts_with(&self.literal)
     }
 }
 
@@ -217,7 +217,7 @@ impl Triggers {
             for index in set_bits(hits).filter(is_in_span) {
                 for each in self.blocks.get(&blocks[index]).into_iter().flatten() {
                     let start = ((group * 64 + index) * BLOCK).checked_sub(each.offset);
-                    if start.is_some_and(|at| each.leads(&text[at..]) && stops(at, each.form)) {
+                    if start.is_some_and(|at| each.starts(&text[at..]) && stops(at, each.form)) {
                         return true;
                     }
                 }

@@ -11,9 +11,10 @@ use super::judge::{self, End, Judge};
 use super::merge::Process;
 use super::stacks::Shapes;
 use super::{
-    advice, dumps, groups, guesses, hang, last_lines, launches, merge, spans, survival, verdicts,
+    advice, dumps, groups, guesses, hang, last_lines, launcher_messages, launches, merge, spans,
+    survival,
 };
-use crate::failure::{Findings, MOST_DISTINCT_REPORTS, MOST_FRAMES, MOST_REPORTS, PrintedStack};
+use crate::failure::{Findings, MOST_DISTINCT_EVENTS, MOST_EVENTS, MOST_FRAMES, PrintedStack};
 use crate::format::{Formats, Teller};
 use crate::model::{
     Failure, Job, Kind, Launch, LogFile, Message, Origin, Outcome, Owner, OwnerKind, Position,
@@ -38,7 +39,7 @@ pub(super) fn assemble(
     let Findings { stacks, events, .. } = &mut findings;
     stacks.retain(|stack| {
         let is_harmless = |event: usize| events[event].kind == Kind::Harmless;
-        !stack.frames.is_empty() && !stack.report.is_some_and(is_harmless)
+        !stack.frames.is_empty() && !stack.event.is_some_and(is_harmless)
     });
     dumps::mark(&mut findings, &job);
     let mut identities = identify(formats, &findings, &job.files);
@@ -57,7 +58,7 @@ pub(super) fn assemble(
     last_lines::quote(evidence, &identities, &cases, &mut job);
     // Only a hang needs every rank's last lines.
     let has_crash = cases.iter().any(|it| it.role() == Role::Cause);
-    let has_dump = printed.iter().any(|it| it.report.is_none());
+    let has_dump = printed.iter().any(|it| it.event.is_none());
     if has_crash && !has_dump && !cases.iter().any(|it| evidence.is_timeout(it)) {
         findings.registry.forget_speakers();
     }
@@ -87,11 +88,11 @@ fn find_cases(
     let evidence = Evidence { findings };
     let mut cases = merge::own_cases(evidence, identities);
     survival::weigh(evidence, identities, &mut cases);
-    let echoes = verdicts::add_verdicts(evidence, identities, &mut cases);
+    let echoes = launcher_messages::add_launcher_messages(evidence, identities, &mut cases);
     dumps::add_cores(evidence, identities, &mut cases);
     cases.sort_by_key(|case| case.place);
     judge::settle_roles(evidence, &mut cases);
-    verdicts::add_echoes(evidence, &mut cases, echoes);
+    launcher_messages::add_echoes(evidence, &mut cases, echoes);
     cases.sort_by_key(|case| case.place);
 
     let mut noted = findings.registry.take_noted();
@@ -170,10 +171,10 @@ fn pass_judgement(
 }
 
 fn limits_passed(findings: &Findings) -> impl Iterator<Item = String> {
-    let (reports, frames) = (findings.dropped_reports, findings.dropped_frames);
+    let (reports, frames) = (findings.dropped_events, findings.dropped_frames);
     let notices = [
         findings.registry.is_full().then(|| format!("The log has more than {MOST_WRITERS} writers: the lines of further ones count as unattributed.")),
-        (reports > 0).then(|| format!("The log has more than {MOST_REPORTS} failure messages or stacks, or {MOST_DISTINCT_REPORTS} different ones: {reports} further ones were left out.")),
+        (reports > 0).then(|| format!("The log has more than {MOST_EVENTS} failure messages or stacks, or {MOST_DISTINCT_EVENTS} different ones: {reports} further ones were left out.")),
         (frames > 0).then(|| format!("A stack has more than {MOST_FRAMES} frames: {frames} in the middle were left out.")),
     ];
     notices.into_iter().flatten()
@@ -206,8 +207,8 @@ fn identify(formats: &Formats, findings: &Findings, files: &[LogFile]) -> Identi
         evidence.form(event).by == Teller::Launcher && !evidence.is_unreliable(event)
     };
     for event in evidence.failures(true).filter(is_tie) {
-        let subject = verdicts::subject(evidence, &mut identities, event);
-        identities.record_hearsay(&subject);
+        let about = launcher_messages::whom_it_names(evidence, &mut identities, event);
+        identities.record_hearsay(&about);
     }
     identities.complete_all();
     identities
@@ -298,10 +299,10 @@ fn add_stacks(
     mut printed: Vec<PrintedStack>,
     job: &mut Job,
 ) -> Vec<(FileId, Runs)> {
-    let mut of_report = vec![None; evidence.findings.events.len()];
+    let mut of_event = vec![None; evidence.findings.events.len()];
     for (index, case) in cases.iter().enumerate() {
-        for &event in case.events.iter().chain(&case.verdicts) {
-            of_report[event] = Some(index);
+        for &event in case.events.iter().chain(&case.launcher_messages) {
+            of_event[event] = Some(index);
         }
     }
     let of_process: LazyCell<FxHashMap<Process, usize>, _> = LazyCell::new(|| {
@@ -323,8 +324,8 @@ fn add_stacks(
                 .filter(|&&case| !cases[case].hearsay || cases[case].role() == Role::Cause)
         };
         let failure = printed
-            .report
-            .and_then(|event| of_report[event].as_ref())
+            .event
+            .and_then(|event| of_event[event].as_ref())
             .or_else(of_its_process)
             .copied()
             .or_else(|| guess_before(evidence, cases, printed.place, owner));

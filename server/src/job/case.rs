@@ -1,6 +1,6 @@
 //! A failure in the making: the events that tell of it.
 
-use super::survival::Sequel;
+use super::survival::Aftermath;
 use crate::failure::Findings;
 use crate::mask;
 use crate::model::{Event, Form, Kind, Origin, Owner, RankSet, Role, Sentence, Signal};
@@ -13,13 +13,13 @@ pub(super) struct Evidence<'a> {
 }
 
 pub(super) struct Case {
-    /// Its own events in order, or the verdict that it rests on. Never empty.
+    /// Its own events in order, or the launcher's message that it rests on. Never empty.
     pub events: Vec<usize>,
     /// Launchers' further events about it.
-    pub verdicts: Vec<usize>,
+    pub launcher_messages: Vec<usize>,
     pub place: Place,
     pub owner: Owner,
-    /// The ranks of a verdict on several.
+    /// The ranks of a launcher's message on several.
     pub ranks: Option<RankSet>,
     pub signal: Option<Signal>,
     /// That of its most telling event.
@@ -27,7 +27,7 @@ pub(super) struct Case {
     pub hearsay: bool,
     /// The process did not go on.
     pub is_fatal: bool,
-    pub sequel: Sequel,
+    pub aftermath: Aftermath,
     pub guess: Option<Guessed>,
 }
 
@@ -46,7 +46,7 @@ impl Case {
     }
 
     pub(super) fn all_events(&self) -> impl Iterator<Item = usize> {
-        self.events.iter().chain(&self.verdicts).copied()
+        self.events.iter().chain(&self.launcher_messages).copied()
     }
 }
 
@@ -67,16 +67,17 @@ impl<'a> Evidence<'a> {
         std::ptr::eq(self.form(one), self.form(other))
     }
 
-    /// The events that tell of failures: the processes' own, or the verdicts on them.
-    pub(super) fn failures(self, verdicts: bool) -> impl Iterator<Item = usize> {
+    /// The events that tell of failures: the processes' own, or the launchers' messages on them.
+    pub(super) fn failures(self, launcher_messages: bool) -> impl Iterator<Item = usize> {
         let events = self.findings.events.iter().enumerate();
-        let wanted = events.filter(move |(_, it)| it.is_failure() && it.is_verdict == verdicts);
+        let wanted = events
+            .filter(move |(_, it)| it.is_failure() && it.is_launcher_message == launcher_messages);
         let wanted = wanted.filter(|(_, it)| !super::dumps::is_joined_late(it));
         wanted.map(|(index, _)| index)
     }
 
     pub(super) fn is_unreliable(self, index: usize) -> bool {
-        self.form(index).unreliable && self.event(index).subject.rank.is_none()
+        self.form(index).unreliable && self.event(index).about.rank.is_none()
     }
 
     /// `MPI_Abort` is how a process ends after saying what is wrong, and what it said may bear no rank.
@@ -106,7 +107,7 @@ impl<'a> Evidence<'a> {
         let mut sentences: Vec<_> = case.all_events().flat_map(of_event).collect();
         sentences.sort_by_key(|(event, sentence)| {
             (
-                !case.hearsay && event.is_verdict,
+                !case.hearsay && event.is_launcher_message,
                 event.form.generic || sentence.is_wrapper,
                 event.origin != Origin::Guess && event.is_generic && case.role() == Role::Cause,
                 event.form.survivable,
@@ -146,15 +147,15 @@ impl<'a> Evidence<'a> {
     }
 
     /// What speaks against its having ended the process. An exit with an error code settles that.
-    pub(super) fn doubt(self, case: &Case) -> Sequel {
-        let is_exit = |&verdict: &usize| {
-            let event = self.event(verdict);
+    pub(super) fn doubt(self, case: &Case) -> Aftermath {
+        let is_exit = |&launcher_message: &usize| {
+            let event = self.event(launcher_message);
             event.exit_code.is_some() && event.signal.is_none()
         };
-        if !case.is_fatal || case.verdicts.iter().any(is_exit) {
-            Sequel::Nothing
+        if !case.is_fatal || case.launcher_messages.iter().any(is_exit) {
+            Aftermath::Nothing
         } else {
-            case.sequel
+            case.aftermath
         }
     }
 
@@ -176,10 +177,10 @@ impl<'a> Evidence<'a> {
             place: first.at.place,
             signal: all().find_map(|event| event.signal),
             kind: kind.unwrap_or(first.kind),
-            hearsay: first.is_verdict,
+            hearsay: first.is_launcher_message,
             is_fatal: all().any(|event| !event.form.survivable),
-            sequel: Sequel::Nothing,
-            verdicts: Vec::new(),
+            aftermath: Aftermath::Nothing,
+            launcher_messages: Vec::new(),
             ranks: None,
             guess: None,
             owner,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::case::{Case, Evidence};
 use super::identity::Identities;
-use super::survival::Sequel;
+use super::survival::Aftermath;
 use crate::failure::Findings;
 use crate::model::{Event, Hang, Job, Kind, Origin, Owner, OwnerKind, RankSet, Role, Signal};
 
@@ -26,7 +26,7 @@ pub(super) fn mark(findings: &mut Findings, job: &Job) {
 
 /// Whether it is joined to the others here, and not like a message of a log.
 pub(super) fn is_joined_late(event: &Event) -> bool {
-    event.origin == Origin::Dump && (!event.is_verdict || event.kind == Kind::Desync)
+    event.origin == Origin::Dump && (!event.is_launcher_message || event.kind == Kind::Desync)
 }
 
 fn events(evidence: Evidence<'_>) -> impl Iterator<Item = (usize, &Event)> {
@@ -34,12 +34,15 @@ fn events(evidence: Evidence<'_>) -> impl Iterator<Item = (usize, &Event)> {
     events.filter(|(_, event)| event.is_failure() && is_joined_late(event))
 }
 
-/// A core goes with the failure of its process. Launchers' verdicts have named those by now.
+/// A core goes with the failure of its process. Launchers' launchers' messages have named those by now.
 pub(super) fn add_cores(evidence: Evidence<'_>, identities: &Identities, cases: &mut Vec<Case>) {
     let core = |(index, event): (usize, &Event)| {
         evidence.case(vec![index], identities.of(event.writer).clone())
     };
-    let cores: Vec<Case> = (events(evidence).filter(|it| !it.1.is_verdict).map(core)).collect();
+    let cores: Vec<Case> = (events(evidence)
+        .filter(|it| !it.1.is_launcher_message)
+        .map(core))
+    .collect();
     if cores.is_empty() {
         return;
     }
@@ -103,7 +106,7 @@ pub(super) fn add_cores(evidence: Evidence<'_>, identities: &Identities, cases: 
 
 fn join(case: &mut Case, core: Case) {
     if std::mem::take(&mut case.hearsay) {
-        case.verdicts.append(&mut case.events);
+        case.launcher_messages.append(&mut case.events);
         (case.kind, case.signal, case.owner.pid) = (core.kind, core.signal, core.owner.pid);
     }
     case.events.extend(core.events);
@@ -140,7 +143,7 @@ pub(super) fn add_desyncs(evidence: Evidence<'_>, identities: &Identities, cases
             tells
                 && case.owner.launch == owner.launch
                 && case.is_fatal
-                && evidence.doubt(case) < Sequel::Much
+                && evidence.doubt(case) < Aftermath::Much
                 && !evidence.is_timeout(case)
         };
         let kind = match cases.iter().any(explains) {

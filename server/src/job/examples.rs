@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Owner;
 use super::explain::{Explanation, explain};
 use crate::failure::bare_name;
 use crate::format::{Entry, Expectation, Field, Formats, Part};
+use crate::model::Owner;
 use crate::text::LineNumber;
 use crate::writer::fitting_prefixes;
 

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Job, Reader};
+use super::Reader;
 use crate::failure::Trace;
 use crate::format::Formats;
+use crate::model::{Job, WriterId};
 use crate::text::LineNumber;
-use crate::writer::{LogicalLine, WriterId};
+use crate::writer::LogicalLine;
 
 pub(crate) struct Explanation {
     pub job: Job,

@@ -1,9 +1,10 @@
 //! What must hold for any input. The fuzz targets and the property tests call these.
 
-use super::{Job, Reader};
+use super::Reader;
 use crate::format::Formats;
+use crate::model::{Job, RankSet, WriterId};
 use crate::text::Span;
-use crate::writer::{KnownHeads, LogicalLine, Piece, RankSet, Splitter, WriterId};
+use crate::writer::{KnownHeads, LogicalLine, Piece, Splitter};
 
 pub(super) type Written = Vec<(WriterId, Vec<u8>, Vec<Piece>)>;
 

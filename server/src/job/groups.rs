@@ -9,13 +9,12 @@ use super::aborts::{self, Cause};
 use super::case::{Case, Evidence};
 use super::likeness::{base_name, call_path};
 use super::merge::Process;
-use super::survival::{LINES_OF_A_BUFFER, Sequel, last_survivable};
+use super::survival::{Aftermath, LINES_OF_A_BUFFER, last_survivable};
 use super::titles;
-use super::{Failure, Group, Job, Owner, Role, Stack};
-use crate::failure::{Signal, bare_name};
+use crate::failure::bare_name;
 use crate::format::Teller;
 use crate::mask::{hash, masked, stable_hash, without_quoted};
-use crate::writer::RankSet;
+use crate::model::{Failure, Group, Job, Owner, RankSet, Role, Signal, Stack};
 
 const MOST_KINDS_COMPARED: usize = 256;
 
@@ -221,7 +220,7 @@ fn join_cut_short(failures: Vec<(Path, usize)>) -> Vec<Members> {
     groups
 }
 
-/// A verdict of a signal goes with the launch's only group that died of it.
+/// A launcher's message of a signal goes with the launch's only group that died of it.
 fn join_hearsay(
     evidence: Evidence<'_>,
     cases: &[Case],
@@ -246,22 +245,22 @@ fn join_hearsay(
                 .push((kind.clone(), index));
         }
     }
-    let verdicts: Vec<Likeness> = kinds
+    let launcher_messages: Vec<Likeness> = kinds
         .keys()
         .filter(|kind| kind.is_hearsay && kind.signal.is_some())
         .cloned()
         .collect();
-    for verdict in verdicts {
+    for launcher_message in launcher_messages {
         if let Some([(kind, index)]) = own
             .get(&(
-                verdict.launch,
-                verdict.is_consequence,
-                verdict.signal.map(Signal::name),
+                launcher_message.launch,
+                launcher_message.is_consequence,
+                launcher_message.signal.map(Signal::name),
             ))
             .map(Vec::as_slice)
         {
             let failures: Vec<usize> = kinds
-                .remove(&verdict)
+                .remove(&launcher_message)
                 .into_iter()
                 .flatten()
                 .flat_map(|members| members.failures)
@@ -424,7 +423,7 @@ fn nameless_count(evidence: Evidence<'_>, cases: &[&Case]) -> usize {
         .all(|it| it[0].place.file == it[1].place.file);
     let can_go_on = |case: &&Case| last_survivable(evidence, case).is_some();
     let goes_on =
-        lines_between > LINES_OF_A_BUFFER || cases.iter().any(|it| it.sequel >= Sequel::Much);
+        lines_between > LINES_OF_A_BUFFER || cases.iter().any(|it| it.aftermath >= Aftermath::Much);
     match goes_on && is_one_file && cases.iter().all(can_go_on) {
         true => 1,
         false => times_printed(evidence, cases.iter().copied()) as usize,

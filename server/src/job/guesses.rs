@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::case::{Case, Evidence, Guessed};
 use super::identity::Identities;
 use super::merge::Process;
-use super::survival::Sequel;
+use super::survival::Aftermath;
 use crate::failure::{self, Findings};
 use crate::format::Formats;
 use crate::model::{Kind, Owner, OwnerKind, Role, Signal};
@@ -16,7 +16,7 @@ use crate::survey::{Guess, Strength, Survey};
 const MOST_LISTED: usize = 3;
 /// A guess is sure only if it scores so much more than the next.
 const CLEAR_LEAD: f32 = 2.0;
-/// A verdict that names nobody is compared with so many failures.
+/// A launcher's message that names nobody is compared with so many failures.
 const MOST_COMPARED: usize = 64;
 
 /// `cases` are in order. A job's exit status shows that the launch `dead` failed.
@@ -43,18 +43,18 @@ pub(super) fn add(
         if listed.is_empty() {
             open.blame_last_error(cases);
         }
-        for (guess, standing) in listed {
+        for (guess, guessed) in listed {
             let is_plain = guess.strength >= Strength::Plain && !guess.is_hollow;
             let events = add_events(formats, findings, guess);
             let evidence = Evidence { findings };
             for event in events {
                 let owner = owner_of(evidence, identities, event);
-                let own_end = open.take(evidence, cases, &owner, standing);
+                let own_end = open.take(evidence, cases, &owner, guessed);
                 match own_end {
-                    Some(index) => join(evidence, &mut cases[index], event, &owner, standing),
-                    None if standing == Guessed::Further && !is_plain => {}
+                    Some(index) => join(evidence, &mut cases[index], event, &owner, guessed),
+                    None if guessed == Guessed::Further && !is_plain => {}
                     None if open.is_explained => {}
-                    None => cases.push(alone(evidence, event, owner, standing)),
+                    None => cases.push(alone(evidence, event, owner, guessed)),
                 }
             }
         }
@@ -87,14 +87,14 @@ fn listed(guesses: Vec<Guess>, needed: Option<Strength>, has_death: bool) -> Vec
         && needed == Some(Strength::Weak)
         && has_death
         && is_clear;
-    let standing = if is_sure {
+    let guessed = if is_sure {
         Guessed::Sure
     } else {
         Guessed::Best
     };
     let further = enough.filter(|it| !it.is_hollow).take(MOST_LISTED - 1);
     let further = further.map(|guess| (guess, Guessed::Further));
-    [(best, standing)].into_iter().chain(further).collect()
+    [(best, guessed)].into_iter().chain(further).collect()
 }
 
 fn add_events(formats: &Formats, findings: &mut Findings, guess: Guess) -> Range<usize> {
@@ -112,25 +112,25 @@ fn add_events(formats: &Formats, findings: &mut Findings, guess: Guess) -> Range
 fn owner_of(evidence: Evidence<'_>, identities: &Identities, event: usize) -> Owner {
     let event = evidence.event(event);
     let mut owner = identities.of(event.writer).clone();
-    if owner.rank.is_none() && event.subject.rank.is_some() && owner.kind != OwnerKind::Launcher {
-        (owner.rank, owner.kind) = (event.subject.rank, OwnerKind::Process);
+    if owner.rank.is_none() && event.about.rank.is_some() && owner.kind != OwnerKind::Launcher {
+        (owner.rank, owner.kind) = (event.about.rank, OwnerKind::Process);
     }
     identities.complete(&mut owner);
     owner
 }
 
-fn alone(evidence: Evidence<'_>, event: usize, owner: Owner, standing: Guessed) -> Case {
+fn alone(evidence: Evidence<'_>, event: usize, owner: Owner, guessed: Guessed) -> Case {
     let mut case = evidence.case(vec![event], owner);
-    case.guess = Some(standing);
-    if standing == Guessed::Further {
+    case.guess = Some(guessed);
+    if guessed == Guessed::Further {
         (case.kind, case.is_fatal) = (Kind::Error, false);
     }
     case
 }
 
-fn join(evidence: Evidence<'_>, case: &mut Case, event: usize, owner: &Owner, standing: Guessed) {
+fn join(evidence: Evidence<'_>, case: &mut Case, event: usize, owner: &Owner, guessed: Guessed) {
     if std::mem::take(&mut case.hearsay) {
-        case.verdicts.append(&mut case.events);
+        case.launcher_messages.append(&mut case.events);
     }
     case.events.insert(0, event);
     case.owner.learn(owner);
@@ -138,7 +138,7 @@ fn join(evidence: Evidence<'_>, case: &mut Case, event: usize, owner: &Owner, st
     if place < case.place || place.file != case.place.file || case.events.len() == 1 {
         case.place = place;
     }
-    (case.kind, case.guess) = (Kind::Complaint, Some(standing));
+    (case.kind, case.guess) = (Kind::Complaint, Some(guessed));
 }
 
 /// The ends in one launch that a guess could explain.
@@ -164,7 +164,7 @@ impl OpenEnds {
         };
         for (&index, case) in all.iter().map(|index| (index, &cases[*index])) {
             ends.has_death |= case.is_fatal;
-            let is_sure = case.is_fatal && evidence.doubt(case) < Sequel::Much;
+            let is_sure = case.is_fatal && evidence.doubt(case) < Aftermath::Much;
             if is_sure && case.role() == Role::Consequence && !evidence.is_mute(case) {
                 ends.first_reaction.get_or_insert(index);
             }
@@ -193,7 +193,7 @@ impl OpenEnds {
                     let owner = identities.of(event.writer);
                     event.at.place > reaction.place
                         && owner.may_be(&reaction.owner)
-                        && event.subject.rank.is_none()
+                        && event.about.rank.is_none()
                 })
             })
             && !self.has_abort
@@ -206,7 +206,7 @@ impl OpenEnds {
             let is_kill = case.signal == Some(Signal::KILL) && case.kind == Kind::Exit;
             case.kind == Kind::Crash || is_kill || evidence.is_timeout(case)
         };
-        let tells = |case: &Case| case.sequel < Sequel::Survival && !evidence.is_mute(case);
+        let tells = |case: &Case| case.aftermath < Aftermath::Survival && !evidence.is_mute(case);
         match () {
             _ if self.is_explained && self.has_abort => Some(Strength::Plain),
             _ if self.is_explained => (!self.open.is_empty()).then_some(Strength::Strong),
@@ -222,7 +222,7 @@ impl OpenEnds {
         evidence: Evidence<'_>,
         cases: &[Case],
         owner: &Owner,
-        standing: Guessed,
+        guessed: Guessed,
     ) -> Option<usize> {
         let own = Process::of(owner).and_then(|it| self.named.remove(&it));
         let may_be_its = |&index: &usize| {
@@ -236,11 +236,11 @@ impl OpenEnds {
         let mut open = self.open.iter().copied().take(MOST_COMPARED);
         let any = || {
             open.find(may_be_its)
-                .filter(|_| standing != Guessed::Further)
+                .filter(|_| guessed != Guessed::Further)
         };
         own.filter(|&own| {
             cases[own].guess.is_none()
-                && (standing != Guessed::Further || cases[own].kind != Kind::Crash)
+                && (guessed != Guessed::Further || cases[own].kind != Kind::Crash)
         })
         .or_else(any)
     }
@@ -255,7 +255,7 @@ impl OpenEnds {
             let mut ends = self.open.iter().take(MOST_COMPARED).map(|&it| &cases[it]);
             let precedes = ends.any(|end| end.place > case.place && end.owner.may_be(&case.owner));
             let is_own = case.owner.kind != OwnerKind::Launcher && !case.hearsay;
-            if precedes && is_own && case.sequel == Sequel::Nothing {
+            if precedes && is_own && case.aftermath == Aftermath::Nothing {
                 cases[index].is_fatal = true;
             }
         }

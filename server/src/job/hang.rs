@@ -9,11 +9,11 @@ use super::last_output::LastOutput;
 use super::likeness::function_key;
 use super::merge::Process;
 use super::parties::{outside_majority, parties};
-use super::survival::Sequel;
+use super::survival::Aftermath;
 use super::time_outs::TimeOuts;
-use crate::failure::{Findings, FrameKind, Signal, bare_name};
-use crate::format::Formats;
-use crate::model::{Call, Hang, Job, Kind, Progress, Rank, RankSet, Role, Sign, Stack};
+use crate::failure::{Findings, bare_name};
+use crate::format::{Formats, FrameKind};
+use crate::model::{Call, Hang, Job, Kind, Progress, Rank, RankSet, Role, Sign, Signal, Stack};
 use crate::text::FileId;
 
 const DEEPEST_CALL: usize = 200;
@@ -40,7 +40,7 @@ pub(super) fn hang(
     was_watched: bool,
 ) -> Option<(usize, Hang)> {
     let is_timeout = |case: &Case| {
-        let is_over = case.kind == Kind::Stall && case.sequel >= Sequel::Much;
+        let is_over = case.kind == Kind::Stall && case.aftermath >= Aftermath::Much;
         evidence.is_timeout(case) && !is_over
     };
     let is_stopped = |case: &Case| {

@@ -7,10 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::agreed::Agreed;
 use super::launches::{Run, Runs};
 use super::tasks::Tasks;
-use super::{Owner, OwnerKind};
 use crate::failure::Findings;
 use crate::format::{Formats, Teller};
-use crate::writer::{ChannelId, HostId, Identity, Pid, Rank, Registry, WriterId};
+use crate::model::{HostId, Identity, Owner, OwnerKind, Pid, Rank, WriterId};
+use crate::writer::{ChannelId, Registry};
 
 /// Containers give every node's processes the same few pids.
 const MOST_HOSTS_SCANNED: usize = 64;

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::case::{Case, Evidence};
 use super::identity::Identities;
-use super::{Job, Origin, Quote};
 use crate::format::Teller;
+use crate::model::{Job, Origin, Quote};
 use crate::text::{LineNumber, Place};
 
 pub(super) fn quote(

@@ -3,9 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::failure::{Epoch, Findings};
-use crate::model::{Kind, LogFile};
+use crate::model::{Kind, LogFile, Pid, Rank};
 use crate::text::{FileId, Place};
-use crate::writer::{Pid, Rank};
 
 /// What holds for one run of a launcher.
 #[derive(Clone, Default)]

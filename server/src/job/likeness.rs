@@ -1,8 +1,8 @@
 //! What makes two messages or two stacks the same, whichever process printed them.
 
-use crate::failure::{FrameKind, Offset, StackFrame, bare_name};
-
-use super::Stack;
+use crate::failure::bare_name;
+use crate::format::FrameKind;
+use crate::model::{Offset, Stack, StackFrame};
 
 const LONGEST_CYCLE: usize = 10;
 /// One bug is reached along many paths, so only so many of its callers tell it from another.

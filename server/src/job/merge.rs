@@ -9,10 +9,9 @@ use super::case::{Case, Evidence};
 use super::identity::Identities;
 use super::judge::role_of;
 use super::survival::LINES_OF_A_BUFFER;
-use super::{Kind, Owner, OwnerKind, Role};
-use crate::failure::Signal;
 use crate::format::Teller;
-use crate::writer::{ChannelId, Pid, Rank};
+use crate::model::{Kind, Owner, OwnerKind, Pid, Rank, Role, Signal};
+use crate::writer::ChannelId;
 
 /// How many ordinary lines may stand between two reports of one failure: the process's own, or anyone's.
 const OWN_LINES_BETWEEN: u32 = 5;
@@ -147,7 +146,7 @@ fn chain(evidence: Evidence<'_>, identities: &mut Identities) -> Vec<Chain> {
         let mut owner = identities.of(event.writer).clone();
         if form.by == Teller::Relay && (owner.kind == OwnerKind::Launcher || !owner.names_process())
         {
-            owner = identities.owner(registry, owner.launch, &event.subject);
+            owner = identities.owner(registry, owner.launch, &event.about);
             identities.complete(&mut owner);
         }
         let pending = pending.entry(channel_of(evidence, index)).or_default();

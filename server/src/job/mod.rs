@@ -16,6 +16,7 @@ mod identity;
 mod judge;
 mod last_lines;
 mod last_output;
+mod launcher_messages;
 mod launches;
 mod likeness;
 mod merge;
@@ -32,9 +33,7 @@ mod time_outs;
 mod titles;
 #[cfg(test)]
 mod verdict_properties;
-mod verdicts;
 
-pub(crate) use crate::model::*;
 pub(crate) use examples::check_example;
 pub(crate) use explain::explain;
 pub use fuzz::{fuzz_log, fuzz_rank_set};

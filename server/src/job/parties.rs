@@ -30,7 +30,7 @@ pub(super) fn parties(job: &Job, stacks: &[usize]) -> Vec<Party> {
     let mut at_calls = BTreeMap::new();
     for alike in shapes {
         let stack = &job.stacks[alike[0]];
-        let (callers, call) = standing(stack);
+        let (callers, call) = callers_and_call(stack);
         let frames = callers.iter().map(|&it| &stack.frames[it]);
         let place = Vec::from_iter(frames.map(|it| (function_key(it), it.frame.file_line)));
         if call.is_none() && callers.first() == Some(&0) {
@@ -53,7 +53,7 @@ pub(super) fn parties(job: &Job, stacks: &[usize]) -> Vec<Party> {
         let named = owners().filter(|owner| owner.names_process()).count();
         Party {
             stack: stacks[0],
-            callers: standing(&job.stacks[stacks[0]]).0,
+            callers: callers_and_call(&job.stacks[stacks[0]]).0,
             call,
             ranks: owners().filter_map(|owner| owner.rank).collect(),
             count: named.max(stacks.len() - named) as u64,
@@ -89,7 +89,7 @@ pub(super) fn outside_majority<'a>(groups: impl Iterator<Item = (&'a RankSet, u6
 /// The program's own frames, innermost first, and the communication call that they made.
 ///
 /// Inside that call, ranks that wait alike are caught at different spots of a polling loop.
-fn standing(stack: &Stack) -> (Vec<usize>, Option<String>) {
+fn callers_and_call(stack: &Stack) -> (Vec<usize>, Option<String>) {
     let frame = |index: usize| &stack.frames[index].frame;
     let is_own = |&index: &usize| frame(index).kind == FrameKind::Application;
     let call_at = |index: usize| {

@@ -6,10 +6,11 @@ use bstr::ByteSlice;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::Reader;
 use super::fuzz::{fuzz_log, fuzz_rank_set, read_in_chunks, read_the_long_way};
-use super::{Job, Reader};
 use crate::format::Formats;
-use crate::writer::{Discard, Rank};
+use crate::model::{Job, Rank};
+use crate::writer::Discard;
 
 pub(super) fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::assemble::assemble;
-use crate::failure::{Recogniser, Session};
+use crate::failure::{Recogniser, Recognition};
 use crate::format::{Field, Formats};
 use crate::model::{Ending, Job, LogFile, Transcript};
 use crate::survey::Alarms;
@@ -76,9 +76,14 @@ fn prepare(formats: &Formats, margins: &mut Margins, window: &mut Window) {
     margins.take_off(formats, window);
 }
 
-fn read(splitter: &mut Splitter, window: &mut Window, is_last: bool, session: &mut Session<'_>) {
-    session.keep_around_alarms(window);
-    splitter.read(session.formats, window, is_last, session);
+fn read(
+    splitter: &mut Splitter,
+    window: &mut Window,
+    is_last: bool,
+    recognition: &mut Recognition<'_>,
+) {
+    recognition.keep_around_alarms(window);
+    splitter.read(recognition.formats, window, is_last, recognition);
 }
 
 impl Reader {
@@ -171,12 +176,12 @@ impl Reader {
         }
         let formats = &*self.formats;
         let (lines, splitter) = self.current.get_or_insert_default();
-        let mut session = Session {
+        let mut recognition = Recognition {
             formats,
             state: &mut self.recogniser,
             sink,
         };
-        let read = move |window: &mut Window| read(splitter, window, false, &mut session);
+        let read = move |window: &mut Window| read(splitter, window, false, &mut recognition);
         let cutter = Cutter {
             formats,
             lines,
@@ -227,14 +232,14 @@ impl Reader {
         else {
             return;
         };
-        let mut session = Session {
+        let mut recognition = Recognition {
             formats: &self.formats,
             state: &mut self.recogniser,
             sink,
         };
         for (to_come, window) in (0..windows.len()).rev().zip(&mut windows) {
             self.alarms.keep_new(window);
-            read(&mut splitter, window, to_come == 0, &mut session);
+            read(&mut splitter, window, to_come == 0, &mut recognition);
         }
         self.spare = Some(splitter.for_next_file());
         file.lines = lines.count();

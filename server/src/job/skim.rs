@@ -9,7 +9,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::Reader;
-use crate::failure::Session;
+use crate::failure::Recognition;
 use crate::format::Formats;
 use crate::mask;
 use crate::survey::Alarms;
@@ -206,20 +206,20 @@ impl Reader {
             return false;
         };
         let formats = &*self.formats;
-        let mut session = Session {
+        let mut recognition = Recognition {
             formats,
             state: &mut self.recogniser,
             sink: &mut Discard,
         };
         let window = &mut digest.sample.window;
         if digest.version != self.margins.version() + splitter.version()
-            || !splitter.can_take(formats, window, &mut session)
+            || !splitter.can_take(formats, window, &mut recognition)
         {
             return false;
         }
         self.alarms.keep_new(window);
-        session.keep_around_alarms(window);
-        splitter.read_sample(formats, &digest.sample, &mut session);
+        recognition.keep_around_alarms(window);
+        splitter.read_sample(formats, &digest.sample, &mut recognition);
         lines.go_on_after(digest.last_line);
         true
     }

@@ -2,10 +2,9 @@
 //!
 //! Where ranks take turns, each line is a span. So this comes last, when the findings are freed.
 
-use super::Job;
 use super::case::Case;
 use crate::failure::Findings;
-use crate::model::Runs;
+use crate::model::{Job, Runs};
 use crate::text::{FileId, Span};
 
 /// `of_stacks` goes by the job's stacks.
@@ -16,7 +15,7 @@ pub(super) fn add(
     job: &mut Job,
 ) {
     for (failure, case) in job.failures.iter_mut().zip(cases) {
-        for index in case.events.into_iter().chain(case.verdicts) {
+        for index in case.events.into_iter().chain(case.launcher_messages) {
             let event = &findings.events[index];
             failure
                 .spans

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::likeness::page_offset;
-use super::{Owner, Stack};
-use crate::failure::{Addresses, FrameKind, PrintedStack, StackFrame, below_handler};
-use crate::format::{Order, StackForm};
+use crate::failure::{PrintedStack, below_handler};
+use crate::format::{Addresses, FrameKind, Order, StackForm};
+use crate::model::{Owner, Stack, StackFrame};
 
 /// Reporting machinery lies within so many frames of the top.
 const MACHINERY_DEPTH: usize = 24;

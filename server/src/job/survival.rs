@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::case::{Case, Evidence};
 use super::identity::Identities;
 use super::merge::{Process, channel_of};
-use super::{Kind, Role};
 use crate::mask;
+use crate::model::{Kind, Role};
 use crate::writer::ChannelId;
 
 /// A dying process can still flush 8 KB of output, which is hardly more lines than this.
@@ -18,7 +18,7 @@ const LINES_OF_A_MESSAGE: u32 = 2;
 
 /// What follows a failure's own events.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sequel {
+pub(super) enum Aftermath {
     /// Nothing that speaks against its being the process's end.
     Nothing,
     /// A few more lines.
@@ -70,18 +70,18 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
             outlived.extend((undisturbed > LINES_OF_A_BUFFER).then_some(message));
             outlived.contains(&message)
         };
-        case.sequel = match lines {
-            _ if is_own && lines > LINES_OF_A_BUFFER => Sequel::Survival,
-            _ if !case.is_fatal && lines > LINES_OF_GOING_ON => Sequel::Much,
-            _ if !case.is_fatal || is_uncaught => Sequel::Nothing,
+        case.aftermath = match lines {
+            _ if is_own && lines > LINES_OF_A_BUFFER => Aftermath::Survival,
+            _ if !case.is_fatal && lines > LINES_OF_GOING_ON => Aftermath::Much,
+            _ if !case.is_fatal || is_uncaught => Aftermath::Nothing,
             // Other processes write on when one dies, but seldom for long.
-            _ if !is_own && is_outlived() => Sequel::Much,
-            _ if !is_own => Sequel::Nothing,
-            _ if lines > LINES_OF_GOING_ON || fails_again => Sequel::Much,
-            _ if lines > LINES_OF_A_MESSAGE => Sequel::Little,
-            _ => Sequel::Nothing,
+            _ if !is_own && is_outlived() => Aftermath::Much,
+            _ if !is_own => Aftermath::Nothing,
+            _ if lines > LINES_OF_GOING_ON || fails_again => Aftermath::Much,
+            _ if lines > LINES_OF_A_MESSAGE => Aftermath::Little,
+            _ => Aftermath::Nothing,
         };
-        if case.sequel == Sequel::Survival && case.is_fatal {
+        if case.aftermath == Aftermath::Survival && case.is_fatal {
             (case.is_fatal, case.kind) = (false, Kind::Error);
         }
     }

@@ -4,10 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agreed::Agreed;
 use super::launches::Run;
-use super::{Owner, OwnerKind};
 use crate::failure::Findings;
 use crate::format::Formats;
-use crate::writer::{ChannelId, ChannelKey, Pid, Rank};
+use crate::model::{Owner, OwnerKind, Pid, Rank};
+use crate::writer::{ChannelId, ChannelKey};
 
 #[derive(Default)]
 pub(super) struct Tasks {

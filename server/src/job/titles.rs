@@ -2,11 +2,12 @@
 
 use super::case::{Case, Evidence};
 use super::likeness::base_name;
-use crate::failure::{FrameKind, bare_name};
+use crate::failure::bare_name;
+use crate::format::FrameKind;
 use crate::model::{Event, Failure, Kind, Origin, Role, Stack, is_shared_library};
 use crate::survey::{is_hollow, shortened};
 
-/// With the verdict before it and the ranks after it, a first line has at most 240 characters.
+/// With the launcher's message before it and the ranks after it, a first line has at most 240 characters.
 const LONGEST_REASON: usize = 190;
 const LONGEST_TITLE: usize = 80;
 /// A second sentence is added to a reason only if so much of it fits.

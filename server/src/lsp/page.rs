@@ -7,7 +7,7 @@ use lsp_types::{Position, Url};
 
 use super::buffer::Buffer;
 use super::logs::{Analysis, Origin, Revision};
-use crate::job::{Job, Owner};
+use crate::model::{Job, Owner};
 use crate::text::{FileId, Place};
 use crate::view::{Line, Subject, View};
 

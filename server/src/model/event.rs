@@ -19,11 +19,11 @@ pub(crate) struct Event {
     pub form: Arc<Form>,
     pub writer: WriterId,
     /// A launcher, scheduler or shell says it, of someone else.
-    pub is_verdict: bool,
+    pub is_launcher_message: bool,
     /// It is a launcher's own exception.
     pub is_launchers: bool,
     /// Whom it names.
-    pub subject: Identity,
+    pub about: Identity,
     pub tasks: Option<RankSet>,
     /// A test runner's number for the test.
     pub test: Option<u32>,
@@ -40,7 +40,7 @@ pub(crate) struct Event {
     /// It tells of a time limit, or of waiting in vain.
     pub is_timeout: bool,
     pub wait: Option<Box<Wait>>,
-    /// The launcher puts it before its other verdicts.
+    /// The launcher puts it before its other launchers' messages.
     pub is_named_first: bool,
     /// Its first lines are lost.
     pub is_headless: bool,

@@ -132,11 +132,11 @@ pub(crate) struct Failure {
     pub time: Option<Time>,
     /// That of its first message.
     pub origin: Origin,
-    /// The lines that report it, sorted: its own, its stacks' and a launcher's verdict on it.
+    /// The lines that report it, sorted: its own, its stacks' and a launcher's message on it.
     pub spans: Vec<Span>,
-    /// Who failed, which for a verdict is not who wrote.
+    /// Who failed, which for a launcher's message is not who wrote.
     pub owner: Owner,
-    /// The owner's rank, or the several ranks of one verdict.
+    /// The owner's rank, or the several ranks of one launcher's message.
     pub ranks: RankSet,
     /// Like `SIGSEGV`.
     pub signal: Option<&'static str>,
@@ -249,7 +249,7 @@ pub(crate) struct FirstCause {
 }
 
 impl FirstCause {
-    /// The rule for what the flight recorders show, whose reason is a whole verdict.
+    /// The rule for what the flight recorders show, whose reason is a whole launcher's message.
     pub(crate) const RECORDED: &str = "flight-recorder";
 }
 

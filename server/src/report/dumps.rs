@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use crate::dump::Dumps;
-use crate::job::{Job, Reader};
+use crate::job::Reader;
+use crate::model::Job;
 use crate::writer::{Discard, Sink};
 
 /// `paths` and `complaints` are those of the logs, and gain those of the dumps.

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::reading::read_starts_again;
 use super::{Context, STANDARD_INPUT};
-use crate::failure::{FrameKind, StackFrame, assertion};
+use crate::failure::assertion;
+use crate::format::FrameKind;
 use crate::issues::{Elsewhere, Excerpt, Match, Search, Sought};
-use crate::job::{Job, Position, Stack};
+use crate::model::{Job, Position, Stack, StackFrame};
 use crate::source::{Location, Log, Printer, Resolution};
 use crate::text::FileId;
 

@@ -14,7 +14,8 @@ use super::small_files;
 use super::{dumps, feed_stretch};
 use crate::dump::{Accounts, Dumps};
 use crate::format::Formats;
-use crate::job::{Job, Reader};
+use crate::job::Reader;
+use crate::model::Job;
 use crate::text::{self, FileId, JobId, LineNumber};
 use crate::writer::{Discard, LogicalLine, Sink};
 

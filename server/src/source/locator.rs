@@ -13,9 +13,8 @@ use super::printed::{LineQuery, Printers};
 use super::{
     Location, Log, Options, Passage, Printer, Progress, Quote, Resolution, SourceLine, paths,
 };
-use crate::failure::StackFrame;
-use crate::job::{Position, Stack};
 use crate::language::Language;
+use crate::model::{Position, Stack, StackFrame};
 
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 /// Looking for changes takes at most this small a share of the time, to spare shared file servers.

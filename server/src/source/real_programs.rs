@@ -6,7 +6,8 @@ mod compilers {
     use std::sync::{Arc, Mutex};
 
     use crate::format::Formats;
-    use crate::job::{Reader, Stack};
+    use crate::job::Reader;
+    use crate::model::Stack;
     use crate::source::{Locator, Options, Progress};
 
     /// Builds over the program, and returns the stack that it prints, in which `main` is at `line`.

@@ -57,7 +57,7 @@ impl Guess {
         }
         self.strength = self.strength.max(strength);
         let event = event(stream, &scored);
-        let key = (event.writer, event.subject.rank.map(|rank| rank.0));
+        let key = (event.writer, event.about.rank.map(|rank| rank.0));
         let (index, score) = *(self.known.entry(key)).or_insert((self.events.len(), scored.score));
         match self.events.get_mut(index) {
             None => self.events.push(event),
@@ -110,7 +110,7 @@ fn event(stream: &Stream, scored: &Scored) -> Event {
         origin: Origin::Guess,
         form: FORM.clone(),
         writer: first.writer,
-        subject: Identity {
+        about: Identity {
             rank: block
                 .written(lines)
                 .find_map(|it| it.wording.rank.map(Rank)),

@@ -50,7 +50,7 @@ impl Deaths {
         let ended = fatal.clone().map(launch_of).collect();
         // A limit strikes whatever the program is saying.
         let fatal = fatal.filter(|it| it.kind != Kind::Limit && !it.is_timeout);
-        let lone_stacks = findings.stacks.iter().filter(|it| it.report.is_none());
+        let lone_stacks = findings.stacks.iter().filter(|it| it.event.is_none());
         let all = (fatal.map(|it| (it.writer, it.at.place)))
             .chain(lone_stacks.map(|it| (it.writer, it.place)));
         let mut places: FxHashMap<_, Vec<Place>> = FxHashMap::default();

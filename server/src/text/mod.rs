@@ -22,4 +22,4 @@ pub(crate) use input::{
 pub(crate) use job_id::JobId;
 pub(crate) use lines::{LONGEST_LINE, Lines, WINDOW_LINES, length_of_lines};
 pub(crate) use place::{FileId, LineNumber, Place, Span};
-pub(crate) use window::{LEAD, Mark, TextLine, Window};
+pub(crate) use window::{FIRST_BYTES, Mark, TextLine, Window};

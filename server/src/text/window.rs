@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::LineNumber;
 
-/// So many bytes are a line's lead. No more than `SHORT`, which is as far as a mask goes.
-pub(crate) const LEAD: usize = 64;
+/// So many bytes at the start of a line are compared at once. No more than `SHORT`, which is as far as a mask goes.
+pub(crate) const FIRST_BYTES: usize = 64;
 /// Most lines are no longer.
 const SHORT: usize = 96;
 
@@ -95,17 +95,18 @@ impl Window {
 
     /// The first bytes of a line, filled up with zeros.
     #[inline(always)]
-    pub(crate) fn lead(&self, index: usize) -> [u8; LEAD] {
+    pub(crate) fn first_bytes(&self, index: usize) -> [u8; FIRST_BYTES] {
         let Range { start, end } = self.lines[index].bytes;
         let (rest, length) = (&self.bytes[start as usize..], (end - start) as usize);
-        let mut lead = rest
+        let mut first_bytes = rest
             .first_chunk()
             .copied()
             .unwrap_or_else(|| std::array::from_fn(|index| rest.get(index).copied().unwrap_or(0)));
-        lead.iter_mut()
+        first_bytes
+            .iter_mut()
             .zip(mask(length))
             .for_each(|(byte, mask)| *byte &= mask);
-        lead
+        first_bytes
     }
 
     /// Whether the byte stands in the line from `from` on.

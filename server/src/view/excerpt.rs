@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use super::words::cut;
 use super::{Line, Style, View};
-use crate::job::Job;
+use crate::model::Job;
 use crate::report::Open;
 use crate::text::Place;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::printable;
-use crate::job::Job;
+use crate::model::Job;
 use crate::text::Place;
 
 /// Text without control characters, and what each line of it stands for.

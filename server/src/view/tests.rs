@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::*;
 use crate::format::Formats;
-use crate::job::{Job, Reader};
+use crate::job::Reader;
+use crate::model::Job;
 use crate::report::{Context, Reading, Report};
 use crate::settings::Settings;
 use crate::text::{FileId, Place};

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::job::{Group, Job, Origin, Owner, OwnerKind};
+use crate::model::{Group, Job, Origin, Owner, OwnerKind, RankSet};
 use crate::text::{Place, counted};
-use crate::writer::RankSet;
 
 /// The text with U+FFFD for whatever could steer a terminal, end a line or reorder it. Tabs stay.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {

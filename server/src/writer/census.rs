@@ -25,7 +25,7 @@ pub(crate) struct Census {
     /// Numbers them, by the hash of their fields.
     speakers: FxHashMap<u64, u32>,
     /// The same numbers, by a hash that is quicker but tells one speaker's layouts apart.
-    by_lead: FxHashMap<u64, u32>,
+    by_quick_hash: FxHashMap<u64, u32>,
     /// For each line: twice its speaker's number, and one more unless it is blank or a ruler.
     lines: Vec<u32>,
 }
@@ -36,16 +36,16 @@ impl Census {
             style,
             known_heads,
             speakers: FxHashMap::default(),
-            by_lead: FxHashMap::default(),
+            by_quick_hash: FxHashMap::default(),
             lines: Vec::new(),
         }
     }
 
     pub(crate) fn begin_run(&mut self) {
         self.lines.clear();
-        if self.speakers.len().max(self.by_lead.len()) > MOST_REMEMBERED {
+        if self.speakers.len().max(self.by_quick_hash.len()) > MOST_REMEMBERED {
             self.speakers.clear();
-            self.by_lead.clear();
+            self.by_quick_hash.clear();
         }
     }
 
@@ -57,8 +57,11 @@ impl Census {
         let (mut may_go_on, mut read) = (false, Head::default());
         for (index, line) in window.lines.iter().enumerate() {
             let text = window.text(index);
-            let (head, lead) = match self.known_heads.whole(formats, window, index) {
-                Some((head, lead)) => (head, Some(lead ^ line.rank.map_or(0, |it| !u64::from(it)))),
+            let (head, quick_hash) = match self.known_heads.whole(formats, window, index) {
+                Some((head, quick_hash)) => (
+                    head,
+                    Some(quick_hash ^ line.rank.map_or(0, |it| !u64::from(it))),
+                ),
                 None => {
                     if !self.known_heads.recall(formats, window, index, &mut read) {
                         read.read_prefixes(formats, text, |prefix| self.style.accepts(prefix));
@@ -76,18 +79,20 @@ impl Census {
             }
             may_go_on = Some(line.width) == widest
                 && Wrapping::may_show_width(line.width, head.is_labelled());
-            let speaker = match lead.and_then(|lead| self.by_lead.get(&lead)) {
-                Some(&speaker) => speaker,
-                None if !self.style.is_settled(formats, &head.label) => return false,
-                None if head.label.end + head.body.start > LONGEST_HEAD => return false,
-                None => {
-                    let (hash, count) =
-                        (hash_of_speaker(head, text, line.rank), self.speakers.len());
-                    let speaker = *self.speakers.entry(hash).or_insert(count as u32);
-                    self.by_lead.extend(lead.map(|lead| (lead, speaker)));
-                    speaker
-                }
-            };
+            let speaker =
+                match quick_hash.and_then(|quick_hash| self.by_quick_hash.get(&quick_hash)) {
+                    Some(&speaker) => speaker,
+                    None if !self.style.is_settled(formats, &head.label) => return false,
+                    None if head.label.end + head.body.start > LONGEST_HEAD => return false,
+                    None => {
+                        let (hash, count) =
+                            (hash_of_speaker(head, text, line.rank), self.speakers.len());
+                        let speaker = *self.speakers.entry(hash).or_insert(count as u32);
+                        self.by_quick_hash
+                            .extend(quick_hash.map(|quick_hash| (quick_hash, speaker)));
+                        speaker
+                    }
+                };
             let has_words = !says.is_empty() && !is_rule(says);
             self.lines.push(2 * speaker + u32::from(has_words));
         }
@@ -155,7 +160,7 @@ pub(super) fn may_be_torn(formats: &Formats, window: &Window, index: usize, head
         return false;
     };
     let spec = &formats.prefixes[prefix].spec;
-    spec.two_writes
-        || spec.three_writes
+    spec.tears_off
+        || spec.tears_frames
         || next_process_prefix(formats, &line[label.end..], head.body.start).is_some()
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::label::{Head, after_blanks};
 use crate::format::{Formats, Slots, Templates};
-use crate::text::{LEAD, Window};
+use crate::text::{FIRST_BYTES, Window};
 
 /// So many bytes choose a shape's first and second slot: after a time, the first few are all alike.
 const HASHED: [usize; 2] = [24, 48];
@@ -27,16 +27,16 @@ pub(crate) struct KnownHeads {
 
 #[derive(Clone)]
 struct Known {
-    shape: [u8; LEAD],
+    shape: [u8; FIRST_BYTES],
     /// All ones for each byte on which the head depends.
-    matters: [u8; LEAD],
+    matters: [u8; FIRST_BYTES],
     head: Head,
     /// The process's own prefixes depend on more than the shape, so only the label is known.
     is_partial: bool,
     /// It has no prefix of its own but one like a time, which says nothing of the writer.
     is_bare: bool,
     /// All ones for each byte of a field that tells writers apart.
-    writer: [u64; LEAD / 8],
+    writer: [u64; FIRST_BYTES / 8],
     /// Equal for shapes with the same prefixes and fields.
     layout: u64,
     /// Each place where a prefix can start.
@@ -44,12 +44,12 @@ struct Known {
 }
 
 /// The first bytes of a line, with every digit a zero.
-struct Shape([u8; LEAD]);
+struct Shape([u8; FIRST_BYTES]);
 
 impl Shape {
     #[inline(always)]
     fn of(window: &Window, index: usize) -> Self {
-        let mut bytes = window.lead(index);
+        let mut bytes = window.first_bytes(index);
         for byte in &mut bytes {
             *byte = if byte.is_ascii_digit() { b'0' } else { *byte };
         }
@@ -74,7 +74,7 @@ fn reach(layers: &[&Templates], line: &[u8]) -> Option<(usize, Vec<usize>)> {
         if !starts.contains(&start) {
             starts.push(start);
             let reaches = layers.iter().map(|it| it.reach(line, start, &mut ends));
-            reach = Some(reaches.fold(reach, usize::max)).filter(|&reach| reach <= LEAD)?;
+            reach = Some(reaches.fold(reach, usize::max)).filter(|&reach| reach <= FIRST_BYTES)?;
         }
     }
     Some((reach, starts))
@@ -86,7 +86,7 @@ impl Known {
         let whole = reach(&[&formats.outer, &formats.inner], line);
         let is_partial = whole.is_none();
         let (reach, starts) = whole.or_else(|| reach(&[&formats.outer], line))?;
-        let (label, body, mut writer) = (&head.label, &head.body, [0; LEAD]);
+        let (label, body, mut writer) = (&head.label, &head.body, [0; FIRST_BYTES]);
         let own = body.slots.writer_fields().filter(|_| body.prefix.is_some());
         let own = own.map(|field| label.end + field.start..label.end + field.end);
         for field in label.slots.writer_fields().chain(own) {
@@ -119,7 +119,7 @@ impl Known {
 
     #[inline(always)]
     fn has(&self, shape: &Shape) -> bool {
-        let differences = (0..LEAD).fold(0, |all, index| {
+        let differences = (0..FIRST_BYTES).fold(0, |all, index| {
             all | ((shape.0[index] ^ self.shape[index]) & self.matters[index])
         });
         differences == 0
@@ -202,8 +202,8 @@ impl KnownHeads {
         let known = self
             .find(formats, window, index)
             .filter(|it| !it.is_partial)?;
-        let lead = window.lead(index);
-        let words = lead.as_chunks().0.iter().zip(known.writer);
+        let first_bytes = window.first_bytes(index);
+        let words = first_bytes.as_chunks().0.iter().zip(known.writer);
         let mix = |hash: u64, (&word, mask): (&[u8; 8], u64)| {
             let product =
                 u128::from(hash ^ (u64::from_ne_bytes(word) & mask)) * 0x9e37_79b9_7f4a_7c15;

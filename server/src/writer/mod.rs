@@ -11,11 +11,10 @@ mod registry;
 mod split;
 mod style;
 mod tears;
-mod three_writes;
-mod two_writes;
+mod torn_frames;
+mod torn_prefixes;
 mod wrap;
 
-pub(crate) use crate::model::{HostId, Identity, Pid, Rank, RankSet, WriterId};
 pub(crate) use census::Census;
 pub(crate) use heads::KnownHeads;
 pub(crate) use joined::Text;
@@ -27,4 +26,4 @@ pub(crate) use registry::{
     Activity, ChannelId, ChannelKey, MOST_WRITERS, Registry, SpeakerId, Writer,
 };
 pub(crate) use split::{Listener, Sample, Splitter};
-pub(crate) use three_writes::NEAR;
+pub(crate) use torn_frames::NEAR;

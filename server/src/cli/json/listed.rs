@@ -1,6 +1,6 @@
 //! Chooses what the JSON lists, and renumbers it.
 
-use crate::job::Job;
+use crate::model::Job;
 use crate::report::Report;
 
 const MOST_GROUPS: usize = 200;

@@ -4,14 +4,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Listed;
-use crate::failure::FrameKind;
+use crate::format::FrameKind;
 use crate::issues::Match;
-use crate::job::{Origin, Owner, Role};
-use crate::model::Alike;
+use crate::model::{Alike, Origin, Owner, RankSet, Role};
 use crate::report::Report;
 use crate::source::Resolution;
 use crate::text::{FileId, Span};
-use crate::writer::RankSet;
 
 pub(super) struct Records<'a> {
     pub report: &'a Report,

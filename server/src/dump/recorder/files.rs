@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
 
 use anyhow::{Context as _, bail, ensure};
 
@@ -12,9 +10,8 @@ use super::recording::{Recording, Shared};
 use crate::dump::{Logs, Transcripts};
 use crate::model::Rank;
 use crate::text;
+use crate::threads;
 
-/// A login node is shared.
-const MOST_THREADS: usize = 4;
 /// A dump of 2,000 collectives has about half a megabyte.
 const LARGEST_FILE: u64 = 128 << 20;
 /// The nodes' clocks agree to within so many nanoseconds.
@@ -84,27 +81,16 @@ pub(super) fn rank_of(path: &Path) -> Option<Rank> {
 }
 
 fn read_all(paths: &[PathBuf]) -> Vec<anyhow::Result<(Rank, Recording)>> {
-    let (next, shared) = (AtomicUsize::new(0), Shared::default());
-    let work = || {
+    let (shared, mut all) = (&Shared::default(), Vec::new());
+    let new_worker = || {
         let mut bytes = Vec::new();
-        let read_next = || {
-            let index = next.fetch_add(1, Relaxed);
-            Some((index, read(paths.get(index)?, &mut bytes, &shared)))
-        };
-        Vec::from_iter(std::iter::from_fn(read_next))
+        move |path: &PathBuf| read(path, &mut bytes, shared)
     };
-    let threads = thread::available_parallelism().map_or(1, usize::from);
-    let mut all = thread::scope(|scope| {
-        let helpers = 1..threads.min(MOST_THREADS).min(paths.len());
-        let helpers = helpers.filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok());
-        let (helpers, mut all) = (Vec::from_iter(helpers), work());
-        for helper in helpers {
-            all.extend((helper.join()).unwrap_or_else(|it| std::panic::resume_unwind(it)));
-        }
-        all
+    let threads = threads::count().min(paths.len());
+    threads::in_order((threads, 4 * threads), paths.iter(), new_worker, |it| {
+        all.push(it)
     });
-    all.sort_by_key(|&(index, _)| index);
-    all.into_iter().map(|(_, read)| read).collect()
+    all
 }
 
 fn read(path: &Path, bytes: &mut Vec<u8>, shared: &Shared) -> anyhow::Result<(Rank, Recording)> {

@@ -90,7 +90,7 @@ impl Run {
             (all.notices).push(format!("There is no flight-recorder dump of {ranks}."));
         }
         for (member, (path, _)) in world.members.values().zip(dumps.values()) {
-            let mut text = standing(member);
+            let mut text = place_in_words(member);
             // They stay together, so that their order holds.
             if findings
                 .first()
@@ -104,7 +104,7 @@ impl Run {
 }
 
 /// Where a rank waits, with its stack.
-fn standing(member: &Member<'_>) -> String {
+fn place_in_words(member: &Member<'_>) -> String {
     let records = &member.recording.records;
     let count = counted(records.len() as u64, "operation");
     let heading = format!("Flight recorder of rank {}: {count}", member.rank);

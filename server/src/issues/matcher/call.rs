@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::vocabulary::VOCABULARY;
-use crate::failure::{FrameKind, Offset, StackFrame, bare_name};
+use crate::failure::bare_name;
+use crate::format::FrameKind;
+use crate::model::{Offset, StackFrame};
 
 /// Of a function that only its own bugs pass through.
 pub(super) const FULL: f32 = 1.0;

@@ -1,7 +1,8 @@
 //! What a failure gives a search to go on: its words, and the projects whose code it shows.
 
 use super::words::{Names, is_identifier, phrases};
-use crate::failure::{FrameKind, assertion, bare_name};
+use crate::failure::{assertion, bare_name};
+use crate::format::FrameKind;
 use crate::issues::tracker::{program_in, upstream_named, upstream_of};
 use crate::issues::{Excerpt, Symbols};
 use crate::mask::tokens;

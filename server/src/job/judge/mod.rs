@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 pub(super) use roles::{role_of, settle_roles};
 
 use super::case::{Case, Evidence};
-use super::survival::Sequel;
+use super::survival::Aftermath;
 use crate::model::{FirstCause, Hang, Kind, Outcome, Quote};
 use rules::Suspect;
 
@@ -78,7 +78,7 @@ impl<'a> Judge<'a> {
         };
         // A script goes on after a crash, so a normal end only settles a doubt.
         let has_died = |case: &Case| {
-            case.is_fatal && !(evidence.doubt(case) == Sequel::Much && ends_well(case))
+            case.is_fatal && !(evidence.doubt(case) == Aftermath::Much && ends_well(case))
         };
         // Peers that lost a rank, and did not tire of waiting for it, show that it died.
         let lost = || {
@@ -88,7 +88,7 @@ impl<'a> Judge<'a> {
         let has_lost_peer =
             lost().next().is_some() && !lost().any(|it| evidence.is_timeout(it.case));
         let is_waiting = |case: &Case| match case.kind {
-            Kind::Stall => case.sequel < Sequel::Much && !ends_well(case),
+            Kind::Stall => case.aftermath < Aftermath::Much && !ends_well(case),
             Kind::Desync if evidence.first(case).form.unreliable && has_lost_peer => false,
             Kind::Desync => evidence.is_timeout(case) && !ends_well(case),
             Kind::Limit => evidence.is_timeout(case) && end.hang.is_some(),

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::job::case::{Case, Evidence};
-use crate::job::survival::Sequel;
+use crate::job::survival::Aftermath;
 use crate::model::{Kind, OwnerKind, Rank, Role, Signal};
 use crate::survey;
 
@@ -56,11 +56,11 @@ fn settle_cut_off_exceptions(evidence: Evidence<'_>, cases: &mut [Case]) {
         let (case, first) = (&cases[index], evidence.first(&cases[index]));
         let is_cut_off = first.form.catchable && first.is_generic && case.kind == Kind::Complaint;
         let earlier = before.get(&case.owner.launch).map(|&it| &cases[it]);
-        if is_cut_off && case.verdicts.is_empty() {
+        if is_cut_off && case.launcher_messages.is_empty() {
             if earlier.is_some_and(|earlier| earlier.owner.may_be(&case.owner)) {
                 cases[index].kind = Kind::CleanUp;
             }
-        } else if case.sequel < Sequel::Much && !first.form.echo {
+        } else if case.aftermath < Aftermath::Much && !first.form.echo {
             before.insert(case.owner.launch, index);
         }
     }
@@ -105,7 +105,9 @@ fn settle_clean_up(evidence: Evidence<'_>, cases: &mut [Case]) {
         } else if case.owner.kind == OwnerKind::Daemon && timed_out.contains(&case.owner.launch) {
             case.kind = Kind::CleanUp;
         }
-        if case.is_fatal && case.role() != Role::Consequence && evidence.doubt(case) < Sequel::Much
+        if case.is_fatal
+            && case.role() != Role::Consequence
+            && evidence.doubt(case) < Aftermath::Much
         {
             let sort = (
                 is_bare_end(case),

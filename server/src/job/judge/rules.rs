@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::job::case::{Case, Evidence, Guessed};
-use crate::job::survival::Sequel;
+use crate::job::survival::Aftermath;
 use crate::model::{Event, FirstCause, Kind, Role, Signal, Time};
 
 /// A failure to which a rule applies yields to every one to which it does not.
@@ -57,7 +57,7 @@ const RULES: [Rule; 12] = [
     },
     Rule {
         name: "survived",
-        applies: |_, case| !case.is_fatal && case.sequel >= Sequel::Much,
+        applies: |_, case| !case.is_fatal && case.aftermath >= Aftermath::Much,
         to_rival: (
             "Its process went on after the other error, so that is not why the job ended.",
             true,
@@ -119,7 +119,7 @@ const RULES: [Rule; 12] = [
     },
     Rule {
         name: "may-be-handled",
-        applies: |evidence, case| evidence.doubt(case) == Sequel::Much,
+        applies: |evidence, case| evidence.doubt(case) == Aftermath::Much,
         to_rival: (
             "An exception is printed too, but output goes on after it, so the program may have handled it.",
             false,
@@ -185,7 +185,7 @@ pub(super) struct Suspect<'a> {
     /// A few lines follow its exception, and no launcher speaks of it.
     is_unconfirmed: bool,
     /// An abort or a signal that the same process reported later is part of it.
-    has_sequel: bool,
+    has_later_end: bool,
     first: &'a Event,
 }
 
@@ -200,9 +200,10 @@ impl<'a> Suspect<'a> {
                 .events
                 .iter()
                 .find_map(|&it| evidence.event(it).at.time),
-            is_unconfirmed: evidence.doubt(case) == Sequel::Little && case.verdicts.is_empty(),
+            is_unconfirmed: evidence.doubt(case) == Aftermath::Little
+                && case.launcher_messages.is_empty(),
             first: evidence.first(case),
-            has_sequel: !is_end(case.events[0]) && case.all_events().any(is_end),
+            has_later_end: !is_end(case.events[0]) && case.all_events().any(is_end),
         }
     }
 
@@ -305,7 +306,7 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
         ),
         _ if is_unconfirmed => ("may-be-handled", (MAY_BE_HANDLED, false)),
         (Some((rule, _)), _) if !is_shared_weakness && !is_left_open => {
-            let is_witnessed = best.case.hearsay || !best.case.verdicts.is_empty();
+            let is_witnessed = best.case.hearsay || !best.case.launcher_messages.is_empty();
             (
                 rule.name,
                 (
@@ -320,7 +321,7 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
         ),
         _ => match parting {
             Some(rule) => (rule.name, rule.to_rival),
-            None if best.has_sequel => (
+            None if best.has_later_end => (
                 "own-complaint",
                 (
                     "A process's own message outranks the abort, signal or exit that followed it, and nothing else failed.",

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tower_lsp::jsonrpc::{Error, Result};
 
 use crate::lsp::key::Key;
-use crate::writer::RankSet;
+use crate::model::RankSet;
 
 pub(super) struct Arguments(pub Vec<Value>);
 

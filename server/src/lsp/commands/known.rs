@@ -8,11 +8,11 @@ use lsp_types::{MessageType, Url};
 use tower_lsp::jsonrpc::Result;
 
 use crate::issues::{Progress, Saved, SyncRequest};
-use crate::job::Failure;
 use crate::lsp::logs::Analysis;
 use crate::lsp::progress::Task;
 use crate::lsp::server::Server;
 use crate::lsp::workers::failed;
+use crate::model::Failure;
 use crate::report::read_again;
 use crate::text::Place;
 use crate::view::who;

@@ -7,12 +7,11 @@ use lsp_types::{FoldingRange, FoldingRangeKind};
 
 use super::processes::{Process, sole_process};
 use super::words::{failure_label, joined, stack_label};
-use crate::job::Job;
 use crate::lsp::logs::Analysis;
 use crate::lsp::page::Page;
+use crate::model::{Job, WriterId};
 use crate::text::{Span, counted};
 use crate::view::name_of;
-use crate::writer::WriterId;
 
 /// Lines count from 0, and both ends are included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

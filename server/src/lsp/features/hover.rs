@@ -9,11 +9,11 @@ use super::markdown::{bold, fence, file_link, link, paragraph, sentence, text, w
 use super::words::{cause_label, group_label, joined, stack_label, who_failed};
 use crate::failure::bare_name;
 use crate::issues::{Confidence, Match};
-use crate::job::{Job, Role};
 use crate::language;
 use crate::lsp::editor::{Editor, Options};
 use crate::lsp::page::{Page, failure_of, owner_of};
 use crate::lsp::places::{LogPlaces, in_source, link_to, resolve};
+use crate::model::{Job, Role};
 use crate::report::{GroupIssues, Report};
 use crate::source::{Location, Printer, SourceLine};
 use crate::view::{Subject, code, cut, explanation, file_name, is_guess, name_of, process_of, who};

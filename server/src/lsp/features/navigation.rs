@@ -7,11 +7,10 @@ use serde::Serialize;
 
 use super::words::{failure_label, frame_label, stack_label};
 use super::{passage, quotes};
-use crate::failure::StackFrame;
-use crate::job::{Failure, Job, Stack};
 use crate::lsp::page::{Page, failure_of};
 use crate::lsp::places::{LogPlaces, in_source, sources, start_of};
 use crate::lsp::progress::Task;
+use crate::model::{Failure, Job, Stack, StackFrame};
 use crate::report::Report;
 use crate::source::{self, Printer, Scope};
 use crate::text::{FileId, Place};

@@ -4,9 +4,10 @@ use lsp_types::Position;
 
 use crate::job::Reader;
 use crate::lsp::page::{Kind, Page};
+use crate::model::WriterId;
 use crate::source::Passage;
 use crate::view::Style;
-use crate::writer::{LogicalLine, Piece, WriterId};
+use crate::writer::{LogicalLine, Piece};
 
 /// Enough for the reader to tell labels and wraps, and to meet a writer again among many.
 const LINES_READ_AROUND: u32 = 150;

@@ -1,8 +1,7 @@
 //! Which process wrote a line.
 
-use crate::job::Owner;
 use crate::lsp::logs::Analysis;
-use crate::writer::{Pid, Rank, WriterId};
+use crate::model::{Owner, Pid, Rank, WriterId};
 
 /// Tells one process from the others of a log: by its launch and rank, or else its host and pid.
 #[derive(Clone, Copy, PartialEq, Eq)]

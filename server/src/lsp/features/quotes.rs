@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::job::{Failure, Message};
 use crate::lsp::page::{Page, line_of};
+use crate::model::{Failure, Message};
 use crate::text::Place;
 
 /// A message can be joined from several lines, so one line may hold only this many of its bytes.

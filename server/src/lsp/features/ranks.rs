@@ -9,10 +9,9 @@ use super::folds;
 use super::processes::Process;
 use super::status::all_ranks;
 use super::words::{cause_label, joined};
-use crate::job::{Job, Owner, Role};
 use crate::lsp::page::Page;
+use crate::model::{Job, Owner, RankSet, Role};
 use crate::text::{Span, counted};
-use crate::writer::RankSet;
 
 const MOST_LISTED: usize = 4_096;
 /// Runs of lines on each side of the cursor.

@@ -8,10 +8,9 @@ use super::words::{group_label, joined};
 use crate::lsp::command_names::Name;
 use crate::lsp::logs::Analysis;
 use crate::lsp::page::Page;
-use crate::model::{Job, Outcome};
+use crate::model::{Job, Outcome, RankSet};
 use crate::text::counted;
 use crate::view::{Headline, explanation};
-use crate::writer::RankSet;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::lsp) struct Status {

@@ -6,9 +6,9 @@ use lsp_types::{SemanticToken, SemanticTokenType, SemanticTokens, SemanticTokens
 
 use super::quotes;
 use super::words::cause_label;
-use crate::failure::FrameKind;
-use crate::job::Role;
+use crate::format::FrameKind;
 use crate::lsp::page::{Page, failure_of};
+use crate::model::Role;
 use crate::view::{Style, Subject};
 
 const MOST_TOKENS: usize = 100_000;

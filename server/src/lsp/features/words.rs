@@ -1,7 +1,7 @@
 //! The short plain-text labels that several features share.
 
 use crate::failure::bare_name;
-use crate::job::{Failure, Job, Stack};
+use crate::model::{Failure, Job, Stack};
 use crate::report::Report;
 use crate::view::{cut, file_name, first_cause_label, name_of, printable, who};
 

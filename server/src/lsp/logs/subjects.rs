@@ -1,6 +1,6 @@
 //! Finds what a line of a log shows, without keeping anything for each line.
 
-use crate::job::{Job, Stack};
+use crate::model::{Job, Stack};
 use crate::text::{LineNumber, Place, Span};
 use crate::view::Subject;
 

@@ -13,8 +13,9 @@ use std::time::Instant;
 use crc32fast::Hasher;
 
 use crate::format::Formats;
-use crate::job::{Job, Reader};
+use crate::job::Reader;
 use crate::lsp::progress::Task;
+use crate::model::Job;
 use crate::report::feed_stretch;
 use crate::writer::Discard;
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::writer::{LogicalLine, Sink, WriterId};
+use crate::model::WriterId;
+use crate::writer::{LogicalLine, Sink};
 
 const NOBODY: WriterId = WriterId(u32::MAX);
 

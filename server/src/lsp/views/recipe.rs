@@ -7,10 +7,10 @@ use crate::lsp::buffer::{Buffer, Encoding};
 use crate::lsp::logs::Analysis;
 use crate::lsp::progress::Task;
 use crate::lsp::workspace::Workspace;
+use crate::model::RankSet;
 use crate::report::Report;
 use crate::text::Place;
 use crate::view::{self, Extent, Selection, View};
-use crate::writer::RankSet;
 
 const LONGEST_SET_IN_A_NAME: usize = 40;
 

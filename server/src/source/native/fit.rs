@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::pointer::Pointer;
-use crate::failure::{Frame, Offset};
+use crate::model::{Frame, Offset};
 use crate::source::binary::{Before, Binaries, Binary, Elf, Symbol, Symbols};
 use crate::source::disk::{Disk, Trouble};
 use crate::source::names::Name;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::binary::{Binaries, Binary, Call};
 use super::{Log, names};
-use crate::job::Stack;
+use crate::model::Stack;
 use choice::Choice;
 use fit::Clue;
 pub(super) use pointer::is_system;
@@ -108,7 +108,7 @@ fn clues_by_module(stack: &Stack) -> BTreeMap<Module<'_>, Vec<Clue<'_>>> {
             address,
             file_offset: mapping.map(|(_, offset)| offset),
             pointer,
-            is_adjusted: stack.addresses == crate::failure::Addresses::Adjusted,
+            is_adjusted: stack.addresses == crate::format::Addresses::Adjusted,
             is_outermost: index + 1 == stack.frames.len()
                 || stack.frames[index + 1].address() == Some(u64::MAX),
         });

@@ -1,7 +1,8 @@
 //! Tells return addresses, which lie past their line, from the address of a fault, which does not.
 
-use crate::failure::{Addresses, Frame, FrameKind, StackFrame, trampolines};
-use crate::job::Stack;
+use crate::failure::trampolines;
+use crate::format::{Addresses, FrameKind};
+use crate::model::{Frame, Stack, StackFrame};
 
 /// A program lies at least this far from the libraries that it loads, and is smaller.
 pub(super) const MODULE_GAP: u64 = 1 << 30;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::failure::is_shared_library;
+use crate::model::is_shared_library;
 use crate::source::disk::OpenFile;
 use crate::source::machine::Machine;
 use crate::source::paths;

@@ -3,8 +3,8 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 
-use crate::job::Owner;
 use crate::mask::{Speaker, incidental};
+use crate::model::Owner;
 
 /// Stands for a word that was set aside.
 const MASK: &[u8] = b"*";
@@ -60,7 +60,7 @@ fn set_aside(owner: &Owner, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::writer::{Pid, Rank};
+    use crate::model::{Pid, Rank};
 
     /// Whether rank 9 (pid 4100 on gpu-a1) and rank 10 (pid 52311 on gpu-b2) said the same.
     fn alike(one: &str, other: &str) -> bool {

@@ -11,12 +11,12 @@ use super::collector::{Collector, Kept};
 use super::parts::{self, Identity, Part, file_heading};
 use super::subjects::Subjects;
 use crate::format::Formats;
-use crate::job::Job;
+use crate::model::{Job, RankSet, WriterId};
 use crate::report::{Open, read_again};
 use crate::text::counted;
 use crate::view::words::cut;
 use crate::view::{Line, Style, View};
-use crate::writer::{LogicalLine, RankSet, WriterId};
+use crate::writer::LogicalLine;
 
 const MOST_PARTS: usize = 4500;
 const LONGEST_LINE: usize = 2000;

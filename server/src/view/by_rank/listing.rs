@@ -10,11 +10,11 @@ use super::alike::Fingerprint;
 use super::parts::{self, Part, file_heading};
 use super::spool::Spool;
 use crate::format::Formats;
-use crate::job::{Job, OwnerKind};
+use crate::model::{Job, OwnerKind, WriterId};
 use crate::report::{Log, Reading, read_again};
 use crate::text::Place;
 use crate::view::{Line, printable};
-use crate::writer::{LogicalLine, Sink, WriterId};
+use crate::writer::{LogicalLine, Sink};
 
 /// How much is held before the first look at who the writers are.
 const FIRST_LOOK: u64 = 2 << 20;

@@ -11,8 +11,7 @@ mod subjects;
 pub(crate) use bounded::by_rank;
 pub(crate) use listing::{Item, Listing};
 
-use crate::job::Owner;
-use crate::writer::RankSet;
+use crate::model::{Owner, RankSet};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Selection {
@@ -29,7 +28,7 @@ impl Selection {
     }
 
     /// What to say where it holds no line.
-    fn nothing_in(&self, job: &crate::job::Job) -> String {
+    fn nothing_in(&self, job: &crate::model::Job) -> String {
         let Some(wanted) = &self.ranks else {
             return "The log has no lines.".to_owned();
         };

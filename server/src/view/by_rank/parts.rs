@@ -6,10 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::Selection;
 use super::alike::masked;
-use crate::job::{Job, Owner, OwnerKind};
+use crate::model::{Job, Owner, OwnerKind, Rank, RankSet, WriterId};
 use crate::view::words::{name_of, process_of};
 use crate::view::{Line, Style, Subject};
-use crate::writer::{Rank, RankSet, WriterId};
 
 /// One rank of one launch, or one writer of no known rank.
 pub(super) struct Part<'a> {

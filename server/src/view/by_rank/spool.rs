@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
+use crate::model::WriterId;
 use crate::text::{FileId, Place};
-use crate::writer::WriterId;
 
 const MOST_IN_MEMORY: usize = 16 << 20;
 const LARGEST_BLOCK: usize = 256 << 10;

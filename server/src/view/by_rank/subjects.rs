@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::parts::Identity;
-use crate::job::{Job, Owner};
+use crate::model::{Job, Owner};
 use crate::text::{Place, Span};
 use crate::view::Subject;
 use crate::writer::LogicalLine;

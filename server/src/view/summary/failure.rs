@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::stack::{path_end, short_name};
 use super::{DEEPER, Extent, INDENT, Summary};
-use crate::job::{Failure, Group, Role};
+use crate::model::{Failure, Group, Role};
 use crate::source::{Location, SourceLine};
 use crate::text::counted;
 use crate::view::words::{cut, example_of, file_name, process_of};

@@ -2,7 +2,7 @@
 
 use super::{DEEPER, DETAILED_GROUPS, Extent, INDENT, Summary};
 use crate::issues::{Confidence, Match};
-use crate::job::Role;
+use crate::model::Role;
 use crate::view::words::{example_of, who};
 use crate::view::{Line, Style, Subject};
 

@@ -13,10 +13,9 @@ use rustc_hash::FxHashSet;
 
 use super::words::{example_of, file_name, is_guess, who, wrap};
 use super::{Headline, Line, Style, Subject, View, explanation};
-use crate::job::{Group, Job, Role};
+use crate::model::{Group, Job, RankSet, Role};
 use crate::report::{Report, STANDARD_INPUT};
 use crate::text::{Place, counted};
-use crate::writer::RankSet;
 
 /// Where sentences are broken. The log's own lines never are.
 const WIDTH: usize = 100;

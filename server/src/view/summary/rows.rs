@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::failure::{FrameKind, StackFrame};
+use crate::format::FrameKind;
+use crate::model::StackFrame;
 
 const LONGEST_CYCLE: usize = 8;
 
@@ -81,7 +82,7 @@ fn without_repeats(frames: &[StackFrame], range: Range<usize>) -> Vec<Row> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::failure::Frame;
+    use crate::model::Frame;
 
     /// Each letter is a function; capitals are the application's, and `?` has no name.
     fn shown(letters: &str, most: usize) -> String {

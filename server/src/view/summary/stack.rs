@@ -2,8 +2,9 @@
 
 use super::rows::{Row, rows};
 use super::{DEEPER, Extent, INDENT, Summary};
-use crate::failure::{Frame, FrameKind, Offset, bare_name};
-use crate::job::{Group, Job, Role};
+use crate::failure::bare_name;
+use crate::format::FrameKind;
+use crate::model::{Frame, Group, Job, Offset, Role};
 use crate::source::{Location, Resolution};
 use crate::text::counted;
 use crate::view::words::{cut, file_name};

@@ -13,8 +13,8 @@ use super::label::{Body, Head, Label, next_process_prefix};
 use super::registry::{ChannelId, ChannelKey, Registry};
 use super::style::{Style, is_like_label};
 use super::tears::{Unfinished, from_xml, next_label};
-use super::three_writes::{Outcome, Segment, ThreeWrites};
-use super::two_writes::TwoWrites;
+use super::torn_frames::{Outcome, Segment, TornFrames};
+use super::torn_prefixes::TornPrefixes;
 use super::wrap::{MOST_PARTS, Wrapping};
 use crate::format::{Formats, LineForm, Part};
 use crate::text::{TextLine, Window};
@@ -52,8 +52,8 @@ pub(crate) struct Splitter {
     known_heads: KnownHeads,
     wrapping: Wrapping,
     unfinished: Unfinished,
-    three_writes: ThreeWrites,
-    two_writes: TwoWrites,
+    torn_frames: TornFrames,
+    torn_prefixes: TornPrefixes,
     /// The channel of the line before, and whether its label may hold for the next line too.
     previous: Option<(ChannelId, bool)>,
 }
@@ -148,7 +148,7 @@ impl Splitter {
             for (channel, line) in self.unfinished.drain() {
                 self.relabel(formats, channel, &line, listener);
             }
-            self.three_writes.finish();
+            self.torn_frames.finish();
             self.pass_on_mended(formats, listener);
         }
         index
@@ -269,7 +269,7 @@ impl Splitter {
         let may_be_header = is_bare && head.body.triggered;
         let may_be_other = may_be_header
             || (is_bare && listener.has_label_like_stack())
-            || !self.three_writes.is_idle();
+            || !self.torn_frames.is_idle();
         let (prefix, _) = head
             .label
             .last
@@ -293,7 +293,7 @@ impl Splitter {
                     .is_some_and(|(form, _)| is_like(form))
         };
         let continues = listener.has_label_like_stack() && listener.continues(outer, says, true);
-        (continues || self.three_writes.awaits(outer, says) || (may_be_header && is_header()))
+        (continues || self.torn_frames.awaits(outer, says) || (may_be_header && is_header()))
             .then_some(plain)
     }
 
@@ -413,8 +413,8 @@ impl Splitter {
                 let part = text.part(start..end, 0);
                 let body = Body::read(formats, &part.bytes);
                 let is_cut_off = end < text.bytes.len() && body.start == body.end;
-                if is_cut_off && has_two_writes(formats, &body) {
-                    self.two_writes.wait(channel, &part, &body);
+                if is_cut_off && can_tear_off(formats, &body) {
+                    self.torn_prefixes.wait(channel, &part, &body);
                     // Its text may never come, and the prefix alone shows that the process wrote.
                     listener.line(channel, part.text(), &body);
                 } else {
@@ -435,20 +435,20 @@ impl Splitter {
         body: &Body,
         listener: &mut impl Listener,
     ) {
-        if has_two_writes(formats, body) {
-            self.two_writes.learn(channel, text, body);
+        if can_tear_off(formats, body) {
+            self.torn_prefixes.learn(channel, text, body);
         } else if body.prefix.is_none()
-            && !self.two_writes.is_idle()
-            && let Some(line) = self.two_writes.mend(channel, text, body)
+            && !self.torn_prefixes.is_idle()
+            && let Some(line) = self.torn_prefixes.mend(channel, text, body)
         {
             let body = Body::read(formats, &line.bytes);
-            self.two_writes.learn(channel, line.text(), &body);
+            self.torn_prefixes.learn(channel, line.text(), &body);
             return listener.line(channel, line.text(), &body);
         }
         let prefix = body
             .prefix
-            .filter(|&(prefix, _)| formats.prefixes[prefix].spec.three_writes);
-        if prefix.is_none() && (self.three_writes.is_idle() || body.prefix.is_some()) {
+            .filter(|&(prefix, _)| formats.prefixes[prefix].spec.tears_frames);
+        if prefix.is_none() && (self.torn_frames.is_idle() || body.prefix.is_some()) {
             return listener.line(channel, text, body);
         }
         let registry = listener.registry();
@@ -474,7 +474,7 @@ impl Splitter {
             text,
             prefix: prefix.map(|(_, end)| (process, end)),
         };
-        let outcome = self.three_writes.take(&segment);
+        let outcome = self.torn_frames.take(&segment);
         self.pass_on_mended(formats, listener);
         if let Outcome::Whole = outcome {
             listener.line(channel, text, body);
@@ -484,18 +484,18 @@ impl Splitter {
     /// Whether no process's line is half written.
     #[inline]
     fn awaits_nothing(&self) -> bool {
-        self.three_writes.is_idle() && self.two_writes.is_idle()
+        self.torn_frames.is_idle() && self.torn_prefixes.is_idle()
     }
 
     fn pass_on_mended(&mut self, formats: &Formats, listener: &mut impl Listener) {
-        for (channel, line) in self.three_writes.mended.drain(..) {
+        for (channel, line) in self.torn_frames.mended.drain(..) {
             let channel = listener.registry().resolve(channel);
             listener.line(channel, line.text(), &Body::read(formats, &line.bytes));
         }
     }
 }
 
-fn has_two_writes(formats: &Formats, body: &Body) -> bool {
+fn can_tear_off(formats: &Formats, body: &Body) -> bool {
     body.prefix
-        .is_some_and(|(prefix, _)| formats.prefixes[prefix].spec.two_writes)
+        .is_some_and(|(prefix, _)| formats.prefixes[prefix].spec.tears_off)
 }

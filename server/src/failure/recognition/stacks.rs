@@ -1,19 +1,19 @@
-//! Collects frames into stacks, and ties each stack to its report.
+//! Collects frames into stacks, and ties each stack to its event.
 
-use super::StackFrame;
-use super::recognise::{Line, Session};
-use super::record::{MOST_FRAMES, MOST_REPORTS, PrintedStack, Report};
-use super::reports::readable;
+use super::pending::readable;
 use super::scope::{Entry, Open};
+use super::{Line, Recognition};
+use crate::failure::record::{MOST_EVENTS, MOST_FRAMES, PendingEvent, PrintedStack};
 use crate::format::{Field, Found, LineForm, Order, Teller};
+use crate::model::{StackFrame, WriterId};
 use crate::text::Place;
-use crate::writer::{SpeakerId, WriterId};
+use crate::writer::SpeakerId;
 
 /// How many ordinary lines may part a stack from a message whose form does not announce it.
 const LONG_GAP: u32 = 10;
 const LABEL_LIKE_LINES: u32 = 100;
 
-impl Session<'_> {
+impl Recognition<'_> {
     pub(super) fn heading(
         &mut self,
         form: usize,
@@ -21,21 +21,21 @@ impl Session<'_> {
         found: &Found,
     ) -> Option<WriterId> {
         let speaker = self.speaker_of(line, found);
-        let (report, speaker) = self.owner_of_stack(form, line, speaker);
+        let (event, speaker) = self.owner_of_stack(form, line, speaker);
         if self.formats.stacks[form].spec.dump {
             self.close_stacks(line.speaker, |stack| {
-                stack.form == form && stack.report == report && !stack.frames.is_empty()
+                stack.form == form && stack.event == event && !stack.frames.is_empty()
             });
         }
-        if let Some(report) = report {
-            self.state.findings.reports[report]
+        if let Some(event) = event {
+            self.state.findings.pending[event]
                 .runs
                 .add(line.text.lines(), self.state.previous);
             if found.has(Field::File) {
-                self.interpret(report, line, found);
+                self.interpret(event, line, found);
             }
         }
-        let index = self.open_stack(form, report, line, speaker, found)?;
+        let index = self.open_stack(form, event, line, speaker, found)?;
         Some(self.take_stack_line(index, line, false))
     }
 
@@ -61,8 +61,8 @@ impl Session<'_> {
             Some(index) => index,
             None if line_form.spec.triggers.is_empty() => return None,
             None => {
-                let (report, speaker) = self.owner_of_stack(form, line, speaker);
-                self.open_stack(form, report, line, speaker, &Found::default())?
+                let (event, speaker) = self.owner_of_stack(form, line, speaker);
+                self.open_stack(form, event, line, speaker, &Found::default())?
             }
         };
         let start = [Field::File, Field::Module, Field::Function, Field::Address]
@@ -101,10 +101,10 @@ impl Session<'_> {
             .line_at(line.body.start + start.unwrap_or_default());
         let lines = (first, line.text.last_line().max(first));
         stack.frames.push(StackFrame::new(frame, lines, address));
-        if let Some(report) = stack.report {
-            let report = &mut self.state.findings.reports[report];
-            report.is_confirmed |= line_form.spec.confirms;
-            report.is_in_launcher |= found.has(Field::Daemon);
+        if let Some(event) = stack.event {
+            let event = &mut self.state.findings.pending[event];
+            event.is_confirmed |= line_form.spec.confirms;
+            event.is_in_launcher |= found.has(Field::Daemon);
         }
         self.take_reason(index, line, found);
         Some(self.take_stack_line(index, line, false))
@@ -150,15 +150,15 @@ impl Session<'_> {
     pub(super) fn open_stack(
         &mut self,
         form: usize,
-        report: Option<usize>,
+        event: Option<usize>,
         line: &Line<'_>,
         speaker: SpeakerId,
         found: &Found,
     ) -> Option<usize> {
         let stacks = &self.state.findings.stacks;
         let is_announced = |&(index, _): &(usize, _)| {
-            report.is_some()
-                && stacks[index].report == report
+            event.is_some()
+                && stacks[index].event == event
                 && stacks[index].form == form
                 && stacks[index].frames.is_empty()
         };
@@ -167,17 +167,17 @@ impl Session<'_> {
             .find(is_announced)
             .map(|(index, _)| index);
         let index = announced.unwrap_or(stacks.len());
-        let is_reports_first = report.is_some_and(|it| !self.state.findings.reports[it].has_stack);
-        if index >= MOST_REPORTS && !is_reports_first {
-            self.state.findings.dropped_reports += 1;
+        let is_events_first = event.is_some_and(|it| !self.state.findings.pending[it].has_stack);
+        if index >= MOST_EVENTS && !is_events_first {
+            self.state.findings.dropped_events += 1;
             return None;
         }
         if announced.is_none() {
             let findings = &mut self.state.findings;
-            let writer = match report {
-                Some(report) => {
-                    findings.reports[report].has_stack = true;
-                    findings.reports[report].writer
+            let writer = match event {
+                Some(event) => {
+                    findings.pending[event].has_stack = true;
+                    findings.pending[event].writer
                 }
                 None => findings.registry.writer(speaker),
             };
@@ -193,7 +193,7 @@ impl Session<'_> {
                 form,
                 writer,
                 place,
-                report,
+                event,
                 next_number,
                 hint,
                 ..PrintedStack::default()
@@ -238,7 +238,7 @@ impl Session<'_> {
         }
     }
 
-    /// The report to which a new stack belongs, and its speaker.
+    /// The event to which a new stack belongs, and its speaker.
     fn owner_of_stack(
         &mut self,
         form: usize,
@@ -254,39 +254,39 @@ impl Session<'_> {
                 .of_channel(line.channel)
                 .key
                 .is_exclusive();
-        let reports = self
+        let events = self
             .state
             .scopes
             .entries(speaker)
             .filter_map(|entry| match entry.open {
-                Open::Report(index) => Some((index, &findings.reports[index], entry.idle)),
+                Open::Event(index) => Some((index, &findings.pending[index], entry.idle)),
                 Open::Stack(_) => None,
             });
-        let reports = reports.filter(|(_, report, _)| {
-            !report.is_closed && formats.failures[report.form].spec.by == Teller::Process
+        let events = events.filter(|(_, event, _)| {
+            !event.is_closed && formats.failures[event.form].spec.by == Teller::Process
         });
-        let mut announcing = reports
+        let mut announcing = events
             .clone()
-            .filter(|(_, report, _)| formats.failures[report.form].stacks.contains(&form));
-        let awaiting = |&(index, report, _): &(usize, &Report, u32)| {
-            !report.has_stack
+            .filter(|(_, event, _)| formats.failures[event.form].stacks.contains(&form));
+        let awaiting = |&(index, event, _): &(usize, &PendingEvent, u32)| {
+            !event.has_stack
                 || self.open_stacks(speaker).any(|(stack, _)| {
-                    findings.stacks[stack].report == Some(index)
+                    findings.stacks[stack].event == Some(index)
                         && findings.stacks[stack].frames.is_empty()
                 })
         };
-        let just_before = reports.clone().next().filter(|&(_, report, idle)| {
+        let just_before = events.clone().next().filter(|&(_, event, idle)| {
             let is_anyones = !findings
                 .registry
-                .of_writer(report.writer)
+                .of_writer(event.writer)
                 .identity
                 .names_process();
             idle <= LONG_GAP
-                && report.is_confirmed
-                && !report.has_stack
+                && event.is_confirmed
+                && !event.has_stack
                 && (is_one_process || is_anyones)
         });
-        let report = match stack_form.implies {
+        let event = match stack_form.implies {
             Some(_) => announcing.find(awaiting),
             None => announcing
                 .clone()
@@ -294,45 +294,45 @@ impl Session<'_> {
                 .or(just_before)
                 .or(announcing.next()),
         };
-        if let Some((index, ..)) = report {
+        if let Some((index, ..)) = event {
             return (Some(index), speaker);
         }
         let Some(implied) = stack_form.implies else {
-            let subject = self
+            let about = self
                 .state
-                .subjects
+                .debugged
                 .get(&line.channel)
                 .filter(|_| stack_form.spec.dump && !is_prefixed);
-            return (None, subject.copied().unwrap_or(speaker));
+            return (None, about.copied().unwrap_or(speaker));
         };
-        let report = self.new_report(implied, line, speaker);
-        if let Some(report) = report {
-            self.state.findings.reports[report].is_confirmed = stack_form.spec.implies.is_some();
+        let event = self.new_event(implied, line, speaker);
+        if let Some(event) = event {
+            self.state.findings.pending[event].is_confirmed = stack_form.spec.implies.is_some();
         }
-        (report, speaker)
+        (event, speaker)
     }
 
     /// Each line of an error stack says why its call failed, and the last one is the real reason.
     fn take_reason(&mut self, index: usize, line: &Line<'_>, found: &Found) {
-        if let Some((report, reason)) = self.state.findings.stacks[index]
-            .report
+        if let Some((event, reason)) = self.state.findings.stacks[index]
+            .event
             .zip(found.bytes(Field::Reason, line.says))
         {
-            let stored = &mut self.state.findings.reports[report];
+            let stored = &mut self.state.findings.pending[event];
             (stored.reason, stored.reason_line) = (readable(reason), line.text.first_line());
-            self.weigh_words(report, reason);
+            self.weigh_words(event, reason);
         }
     }
 
     fn take_stack_line(&mut self, index: usize, line: &Line<'_>, is_loose: bool) -> WriterId {
         let stack = &mut self.state.findings.stacks[index];
         stack.runs.add(line.text.lines(), self.state.previous);
-        let (writer, report) = (stack.writer, stack.report);
+        let (writer, event) = (stack.writer, stack.event);
         if self.formats.stacks[stack.form].spec.like_label {
             self.state.label_like_until = line.text.last_line().saturating_add(LABEL_LIKE_LINES);
         }
-        if let Some(report) = report {
-            self.keep_active(report, line, false);
+        if let Some(event) = event {
+            self.keep_active(event, line, false);
         }
         self.state
             .scopes

@@ -1,5 +1,10 @@
 //! Mends the frames of Open MPI's signal handler, which writes each as `[host:pid] `, `[ 3] ` and
-//! the rest, so that other processes' writes land in between.
+//! the rest, so that other processes' writes land in between:
+//!
+//! ```text
+//! [n1:4001] [n1:4002] [ 3] [ 3] ./demo(fill+0x10)[0x55d0c0de1a2b]
+//! ./demo(fill+0x10)[0x5611aa001a2b]
+//! ```
 //!
 //! Each bare prefix opens a slot for one frame. A frame goes to the process whose earlier frames lie
 //! near it in memory; failing that it waits, for a process that prints its next prefix must have
@@ -43,7 +48,7 @@ pub(super) enum Outcome {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct ThreeWrites {
+pub(super) struct TornFrames {
     /// The processes that are inside the handler.
     processes: FxHashMap<ProcessKey, Process>,
     slots: Vec<Slot>,
@@ -111,7 +116,7 @@ fn is_handlers(text: &[u8]) -> bool {
         .any(|start| text.starts_with(start.as_bytes()))
 }
 
-impl ThreeWrites {
+impl TornFrames {
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
         self.slots.is_empty()

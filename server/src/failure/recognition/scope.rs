@@ -1,14 +1,14 @@
-//! The reports and stacks under way for each speaker, to which its next line may belong.
+//! The events and stacks under way for each speaker, to which its next line may belong.
 
 use crate::writer::SpeakerId;
 
-/// After so many ordinary lines, a report or stack takes no more.
+/// After so many ordinary lines, an event or stack takes no more.
 const PATIENCE: u32 = 40;
 const MOST_OPEN: usize = 192;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Open {
-    Report(usize),
+    Event(usize),
     Stack(usize),
 }
 

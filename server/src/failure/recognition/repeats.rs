@@ -7,43 +7,43 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::recognise::Recogniser;
-use super::record::{Findings, MOST_REPORTS, PrintedStack};
+use super::Recogniser;
 use super::scope::Open;
+use crate::failure::record::{Findings, MOST_EVENTS, PrintedStack};
 use crate::format::Formats;
 use crate::mask;
 use crate::model::Identity;
 
-/// A log with fewer reports and stacks keeps them all.
+/// A log with fewer events and stacks keeps them all.
 const FEWEST_THINNED: usize = 4096;
 /// So many of the first and of the last repeats are kept.
 const EXAMPLES: usize = 8;
 /// Without a name, each repeat may be another process's.
 const NAMELESS_EXAMPLES: usize = 1024;
-/// So many different reports can take turns, as an assertion and its signal do.
+/// So many different events can take turns, as an assertion and its signal do.
 const LONGEST_CYCLE: usize = 8;
-/// A signal or an abort may go with one of so many nameless reports before it.
+/// A signal or an abort may go with one of so many nameless events before it.
 const MOST_ANNOUNCING: usize = 64;
 
-/// A report, or a stack without one.
+/// An event, or a stack without one.
 struct Item {
     /// Equal for one process during one epoch.
     author: u64,
     names: u64,
     examples: usize,
-    /// Another report may need it, or it goes with its own report.
+    /// Another event may need it, or it goes with its own event.
     must_stay: bool,
 }
 
 impl Recogniser {
-    /// This renumbers reports and stacks, so the caller must hold no index of one.
+    /// This renumbers events and stacks, so the caller must hold no index of one.
     #[inline]
     pub(super) fn count_repeats(&mut self, formats: &Formats) {
-        let size = |it: &Findings| it.reports.len().max(it.stacks.len());
+        let size = |it: &Findings| it.pending.len().max(it.stacks.len());
         if size(&self.findings) >= self.findings.next_thinning.max(FEWEST_THINNED) {
             self.thin(formats);
             self.findings.next_thinning = match size(&self.findings) {
-                left if left < MOST_REPORTS / 10 * 9 => (2 * left).min(MOST_REPORTS),
+                left if left < MOST_EVENTS / 10 * 9 => (2 * left).min(MOST_EVENTS),
                 left => 2 * left,
             };
         }
@@ -51,16 +51,16 @@ impl Recogniser {
 
     #[cold]
     fn thin(&mut self, formats: &Formats) {
-        let (reports, stacks) = self.items(formats);
+        let (events, stacks) = self.items(formats);
         let findings = &mut self.findings;
-        let mut main_stacks = vec![None; reports.len()];
+        let mut main_stacks = vec![None; events.len()];
         for stack in &findings.stacks {
-            if let Some(report) = stack.report {
-                main_stacks[report] = Some(stack);
+            if let Some(event) = stack.event {
+                main_stacks[event] = Some(stack);
             }
         }
-        let counted_by = stand_ins(&reports, |index| {
-            let it = &findings.reports[index];
+        let counted_by = stand_ins(&events, |index| {
+            let it = &findings.pending[index];
             let words = [&it.message, &it.reason].map(|it| mask::hash(it.as_bytes()));
             let facts = (it.signal, it.exit_code, &it.tasks, it.is_confirmed);
             hash((it.form, words, facts, main_stacks[index].map(frames)))
@@ -68,36 +68,36 @@ impl Recogniser {
         let lone = stand_ins(&stacks, |index| frames(&findings.stacks[index]));
         for (index, &stand_in) in counted_by.iter().enumerate() {
             if let Some(stand_in) = stand_in {
-                let count = findings.reports[index].repeats.saturating_add(1);
-                let repeats = &mut findings.reports[stand_in].repeats;
+                let count = findings.pending[index].repeats.saturating_add(1);
+                let repeats = &mut findings.pending[stand_in].repeats;
                 *repeats = repeats.saturating_add(count);
             }
         }
         let goes = |(stack, lone): (&PrintedStack, Option<usize>)| {
-            stack.report.map_or(lone, |report| counted_by[report])
+            stack.event.map_or(lone, |event| counted_by[event])
         };
         let stacks_counted_by: Vec<_> = findings.stacks.iter().zip(lone).map(goes).collect();
-        let report_at = keep_examples(&mut findings.reports, &counted_by);
+        let event_at = keep_examples(&mut findings.pending, &counted_by);
         let stack_at = keep_examples(&mut findings.stacks, &stacks_counted_by);
         for stack in &mut findings.stacks {
-            stack.report = stack.report.and_then(|report| report_at[report]);
+            stack.event = stack.event.and_then(|event| event_at[event]);
         }
         self.scopes.renumber(|open| match open {
-            Open::Report(index) => report_at[index].map(Open::Report),
+            Open::Event(index) => event_at[index].map(Open::Event),
             Open::Stack(index) => stack_at[index].map(Open::Stack),
         });
     }
 
-    /// One for each report, and one for each stack.
+    /// One for each event, and one for each stack.
     fn items(&self, formats: &Formats) -> (Vec<Item>, Vec<Item>) {
         let (findings, registry) = (&self.findings, &self.findings.registry);
-        let item = |writer, subject: Identity, is_needed_if_nameless: bool| {
+        let item = |writer, about: Identity, is_needed_if_nameless: bool| {
             let writer = registry.of_writer(writer);
-            let names = (writer.identity, subject);
+            let names = (writer.identity, about);
             let is_labelled = registry.of_channel(writer.channel).key.is_exclusive();
             let is_named = is_labelled || names.0.names_process() || names.1.names_process();
             Item {
-                // Under a label, only some of a process's reports repeat its name.
+                // Under a label, only some of a process's events repeat its name.
                 author: hash((
                     writer.epoch,
                     writer.channel,
@@ -112,26 +112,26 @@ impl Recogniser {
                 must_stay: !is_named && is_needed_if_nameless,
             }
         };
-        let mut reports = Vec::with_capacity(findings.reports.len());
+        let mut events = Vec::with_capacity(findings.pending.len());
         for alike in findings
-            .reports
+            .pending
             .chunk_by(|one, other| one.form == other.form)
         {
             let spec = &formats.failures[alike[0].form].spec;
             let announces = spec.then.is_some() || spec.then_aborts;
-            for (after, report) in (0..alike.len()).rev().zip(alike) {
-                reports.push(item(
-                    report.writer,
-                    report.subject,
+            for (after, event) in (0..alike.len()).rev().zip(alike) {
+                events.push(item(
+                    event.writer,
+                    event.about,
                     announces && after < MOST_ANNOUNCING,
                 ));
             }
         }
         let stacks = Vec::from_iter(findings.stacks.iter().map(|stack| Item {
-            must_stay: stack.report.is_some(),
+            must_stay: stack.event.is_some(),
             ..item(stack.writer, Identity::default(), false)
         }));
-        (reports, stacks)
+        (events, stacks)
     }
 }
 

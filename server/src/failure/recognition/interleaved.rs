@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::recognise::{Line, Session};
 use super::scope::{Entry, Open};
-use super::{Frame, FrameKind};
-use crate::format::{Field, Found, LineForm};
+use super::{Line, Recognition};
+use crate::format::{Field, Found, FrameKind, LineForm};
+use crate::model::Frame;
 use crate::writer::{NEAR, SpeakerId};
 
 /// How many ordinary lines may part a frame from the one before, where only order ties them.
 const SHORT_GAP: u32 = 2;
 
-impl Session<'_> {
+impl Recognition<'_> {
     pub(super) fn numbered_stack(
         &self,
         speaker: SpeakerId,
@@ -76,7 +76,7 @@ impl Session<'_> {
             let stack = &stacks[index];
             stack.form == form
                 && (stack.frames.is_empty()
-                    || (!first_only && (stack.report.is_some() || entry.idle <= SHORT_GAP)))
+                    || (!first_only && (stack.event.is_some() || entry.idle <= SHORT_GAP)))
         };
         let mut open = self
             .open_stacks(speaker)
@@ -134,17 +134,17 @@ impl Session<'_> {
     fn is_under_way(&self, stack: usize, later: usize) -> bool {
         let findings = &self.state.findings;
         let (stack, later) = (&findings.stacks[stack], &findings.stacks[later]);
-        let awaits_exception = |report: usize| {
-            self.formats.failures[findings.reports[report].form]
+        let awaits_exception = |event: usize| {
+            self.formats.failures[findings.pending[event].form]
                 .spec
                 .exception
-                && !findings.reports[report].has_words
+                && !findings.pending[event].has_words
         };
         stack
             .frames
             .last()
             .is_none_or(|last| last.line > later.place.line)
-            || (!later.frames.is_empty() && stack.report.is_some_and(awaits_exception))
+            || (!later.frames.is_empty() && stack.event.is_some_and(awaits_exception))
     }
 
     fn lags(&self, stack: usize, ahead: usize) -> bool {

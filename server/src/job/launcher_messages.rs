@@ -6,21 +6,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::case::{Case, Evidence};
 use super::identity::{Identities, may_be_same_host};
-use super::survival::Sequel;
-use super::{Kind, Owner, OwnerKind, Role};
-use crate::failure::Signal;
+use super::survival::Aftermath;
 use crate::format::Teller;
-use crate::writer::{Pid, Rank, RankSet};
+use crate::model::{Kind, Owner, OwnerKind, Pid, Rank, RankSet, Role, Signal};
 
 /// Hosts reuse each other's pids, and only the latest failures with one are compared.
 const MOST_WITH_ONE_PID: usize = 64;
-/// Among more pairs of a failure and a verdict than this, none is the only one that fits.
+/// Among more pairs of a failure and a launcher's message than this, none is the only one that fits.
 const MOST_PAIRS_COMPARED: usize = 1 << 18;
 
-/// Whom a verdict is about.
-pub(super) fn subject(evidence: Evidence<'_>, identities: &mut Identities, index: usize) -> Owner {
+/// Whom a launcher's message is about.
+pub(super) fn whom_it_names(
+    evidence: Evidence<'_>,
+    identities: &mut Identities,
+    index: usize,
+) -> Owner {
     let (event, registry) = (evidence.event(index), &evidence.findings.registry);
-    let (writer, mut subject) = (registry.of_writer(event.writer), event.subject);
+    let (writer, mut about) = (registry.of_writer(event.writer), event.about);
     let teller = identities.of(event.writer).clone();
     let launch = match event.test {
         Some(test) if identities.launches[teller.launch].labels_are_tests => {
@@ -28,10 +30,10 @@ pub(super) fn subject(evidence: Evidence<'_>, identities: &mut Identities, index
         }
         _ => teller.launch,
     };
-    if subject.names_process() {
+    if about.names_process() {
         // A node's daemon speaks of the processes on that node.
-        let is_node_daemon = subject.pid.is_some() && writer.identity.pid.is_none();
-        subject.host = subject
+        let is_node_daemon = about.pid.is_some() && writer.identity.pid.is_none();
+        about.host = about
             .host
             .or(writer.identity.host.filter(|_| is_node_daemon))
             .or(registry.of_channel(writer.channel).key.host);
@@ -40,11 +42,11 @@ pub(super) fn subject(evidence: Evidence<'_>, identities: &mut Identities, index
         .tasks
         .as_ref()
         .filter(|_| !identities.launches[launch].tasks_are_nodes);
-    subject.rank = subject.rank.or(tasks.and_then(RankSet::only));
+    about.rank = about.rank.or(tasks.and_then(RankSet::only));
     if evidence.form(index).by == Teller::Parent {
-        subject.rank = teller.rank;
+        about.rank = teller.rank;
     }
-    identities.owner(registry, launch, &subject)
+    identities.owner(registry, launch, &about)
 }
 
 #[derive(Default)]
@@ -83,7 +85,7 @@ impl Named {
 }
 
 /// Returns the echoes, which name nobody.
-pub(super) fn add_verdicts(
+pub(super) fn add_launcher_messages(
     evidence: Evidence<'_>,
     identities: &mut Identities,
     cases: &mut Vec<Case>,
@@ -106,7 +108,7 @@ pub(super) fn add_verdicts(
     cases
         .iter()
         .enumerate()
-        .filter(|(_, case)| case.sequel != Sequel::Survival)
+        .filter(|(_, case)| case.aftermath != Aftermath::Survival)
         .for_each(|(index, case)| named.add(index, &case.owner));
     let shepherded: FxHashSet<usize> = cases
         .iter()
@@ -117,25 +119,26 @@ pub(super) fn add_verdicts(
     let own_ends: FxHashSet<(usize, Signal)> = cases.iter().filter_map(end).collect();
     for index in evidence.failures(true) {
         let (event, form) = (evidence.event(index), evidence.form(index));
-        let mut owner = subject(evidence, identities, index);
+        let mut owner = whom_it_names(evidence, identities, index);
         if !evidence.is_unreliable(index) {
             identities.complete(&mut owner);
         }
-        let mut verdict = evidence.case(vec![index], owner);
-        let launch = verdict.owner.launch;
+        let mut launcher_message = evidence.case(vec![index], owner);
+        let launch = launcher_message.owner.launch;
         let may_be_shepherd =
-            || shepherded.contains(&launch) && named.find(cases, &verdict.owner).is_none();
+            || shepherded.contains(&launch) && named.find(cases, &launcher_message.owner).is_none();
         let are_nodes = event.tasks.is_some()
             && (identities.launches[launch].tasks_are_nodes || may_be_shepherd());
         // A scheduler that gives a cause knows more than the process did.
-        let stands_alone = event.kind == Kind::Limit && verdict.owner.kind != OwnerKind::Daemon;
+        let stands_alone =
+            event.kind == Kind::Limit && launcher_message.owner.kind != OwnerKind::Daemon;
         // Hydra's exit string sums up all processes, so it is no further one.
         let is_summary = form.unreliable
             && event.is_headless
-            && !verdict.owner.names_process()
-            && end(&verdict).is_some_and(|end| own_ends.contains(&end));
+            && !launcher_message.owner.names_process()
+            && end(&launcher_message).is_some_and(|end| own_ends.contains(&end));
         if form.echo || is_summary || (are_nodes && !stands_alone) {
-            echoes.push(verdict);
+            echoes.push(launcher_message);
             continue;
         }
         if let Some(tasks) = event
@@ -157,24 +160,27 @@ pub(super) fn add_verdicts(
             let rest = tasks.without(&known.iter().map(|known| known.0).collect());
             for &(_, case) in &known {
                 // What killed silent ranks too is no sign that this one's error was fatal.
-                let confirms_end = verdict.signal.is_none() && cases[case].is_fatal;
+                let confirms_end = launcher_message.signal.is_none() && cases[case].is_fatal;
                 if rest.is_empty() || confirms_end {
-                    tie(evidence, &mut cases[case], &verdict);
+                    tie(evidence, &mut cases[case], &launcher_message);
                 }
             }
             if rest.is_empty() {
                 continue;
             }
-            verdict.owner.rank = rest.only();
-            verdict.owner.kind = OwnerKind::Process;
-            verdict.ranks = Some(rest);
-        } else if let Some(case) = named.find(cases, &verdict.owner).filter(|_| !stands_alone) {
-            tie(evidence, &mut cases[case], &verdict);
+            launcher_message.owner.rank = rest.only();
+            launcher_message.owner.kind = OwnerKind::Process;
+            launcher_message.ranks = Some(rest);
+        } else if let Some(case) = named
+            .find(cases, &launcher_message.owner)
+            .filter(|_| !stands_alone)
+        {
+            tie(evidence, &mut cases[case], &launcher_message);
             named.add(case, &cases[case].owner);
             continue;
         }
-        named.add(cases.len(), &verdict.owner);
-        cases.push(verdict);
+        named.add(cases.len(), &launcher_message.owner);
+        cases.push(launcher_message);
     }
     tie_by_elimination(evidence, cases, own_count);
     tie_shells(evidence, cases, own_count);
@@ -190,126 +196,129 @@ fn tie_shells(evidence: Evidence<'_>, cases: &mut Vec<Case>, own_count: usize) {
             alike.extend((alike.len() < 3).then_some(index));
         }
     }
-    let is_pair = |&(shell, verdict): &(usize, usize)| {
-        let (shell, verdict) = (&cases[shell], &cases[verdict]);
+    let is_pair = |&(shell, launcher_message): &(usize, usize)| {
+        let (shell, launcher_message) = (&cases[shell], &cases[launcher_message]);
         evidence.form(shell.events[0]).by == Teller::Parent
-            && evidence.first(verdict).exit_code.is_some()
-            && verdict.ranks.is_none()
-            && shell.owner.may_be(&verdict.owner)
+            && evidence.first(launcher_message).exit_code.is_some()
+            && launcher_message.ranks.is_none()
+            && shell.owner.may_be(&launcher_message.owner)
     };
     let of_two = |alike: &Vec<usize>| match alike[..] {
-        [shell, verdict] => Some((shell, verdict)),
+        [shell, launcher_message] => Some((shell, launcher_message)),
         _ => None,
     };
     let mut pairs: Vec<_> = ends.values().filter_map(of_two).filter(is_pair).collect();
-    pairs.sort_unstable_by_key(|&(_, verdict)| verdict);
-    for &(shell, verdict) in pairs.iter().rev() {
-        let verdict = cases.remove(verdict);
-        tie(evidence, &mut cases[shell], &verdict);
+    pairs.sort_unstable_by_key(|&(_, launcher_message)| launcher_message);
+    for &(shell, launcher_message) in pairs.iter().rev() {
+        let launcher_message = cases.remove(launcher_message);
+        tie(evidence, &mut cases[shell], &launcher_message);
     }
 }
 
-fn tie(evidence: Evidence<'_>, case: &mut Case, verdict: &Case) {
-    case.verdicts
-        .extend(verdict.events.iter().chain(&verdict.verdicts));
-    if verdict
+fn tie(evidence: Evidence<'_>, case: &mut Case, launcher_message: &Case) {
+    case.launcher_messages.extend(
+        launcher_message
+            .events
+            .iter()
+            .chain(&launcher_message.launcher_messages),
+    );
+    if launcher_message
         .events
         .iter()
         .any(|&event| evidence.is_unreliable(event))
     {
         return;
     }
-    if case.owner.may_be(&verdict.owner) {
-        case.owner.learn(&verdict.owner);
+    if case.owner.may_be(&launcher_message.owner) {
+        case.owner.learn(&launcher_message.owner);
     }
     // The launcher kills a process that is already failing, too.
     let is_own_end = |signal: &Signal| {
         !case.is_fatal || case.hearsay || signal.is_crash() || *signal == Signal::ABORT
     };
-    case.signal = case.signal.or(verdict.signal.filter(is_own_end));
-    if case.role() == Role::Unknown && (!case.is_fatal || verdict.role() == Role::Cause) {
-        case.kind = verdict.kind;
+    case.signal = case.signal.or(launcher_message.signal.filter(is_own_end));
+    if case.role() == Role::Unknown && (!case.is_fatal || launcher_message.role() == Role::Cause) {
+        case.kind = launcher_message.kind;
     }
     case.is_fatal = true;
 }
 
-/// Ties a verdict to a failure where each is the only one that fits the other.
+/// Ties a launcher's message to a failure where each is the only one that fits the other.
 fn tie_by_elimination(evidence: Evidence<'_>, cases: &mut Vec<Case>, own_count: usize) {
     let mut launches: BTreeMap<usize, (Vec<usize>, Vec<usize>)> = BTreeMap::new();
     for (index, case) in cases.iter().enumerate() {
-        let (own, verdicts) = launches.entry(case.owner.launch).or_default();
+        let (own, launcher_messages) = launches.entry(case.owner.launch).or_default();
         let is_about_process = (case.owner.kind != OwnerKind::Unknown || case.signal.is_some())
             && evidence.first(case).kind != Kind::Limit;
         if index < own_count {
-            own.extend((case.is_fatal && case.verdicts.is_empty()).then_some(index));
+            own.extend((case.is_fatal && case.launcher_messages.is_empty()).then_some(index));
         } else if is_about_process || case.owner.kind == OwnerKind::Daemon {
-            verdicts.push(index);
+            launcher_messages.push(index);
         }
     }
-    let fits = |own: &Case, verdict: &Case| {
-        if verdict.owner.kind == OwnerKind::Daemon || own.owner.kind == OwnerKind::Daemon {
-            return own.owner.kind == verdict.owner.kind
-                && may_be_same_host(&own.owner.host, &verdict.owner.host);
+    let fits = |own: &Case, launcher_message: &Case| {
+        if launcher_message.owner.kind == OwnerKind::Daemon || own.owner.kind == OwnerKind::Daemon {
+            return own.owner.kind == launcher_message.owner.kind
+                && may_be_same_host(&own.owner.host, &launcher_message.owner.host);
         }
-        let is_same_end = match verdict.signal {
+        let is_same_end = match launcher_message.signal {
             Some(signal) => evidence.likely_signal(own) == Some(signal),
-            None => own.role() != Role::Consequence && verdict.role() != Role::Consequence,
+            None => own.role() != Role::Consequence && launcher_message.role() != Role::Consequence,
         };
         // A runtime reports in each process that fails, but a program often in one for all.
         let first = evidence.first(own);
         let is_runtimes = first.form.exception || first.form.raises_signal || first.has_stack;
-        let may_be_anyones = evidence.first(verdict).form.names_first_to_exit
+        let may_be_anyones = evidence.first(launcher_message).form.names_first_to_exit
             && first.kind == Kind::Complaint
             && !is_runtimes
             && !own.owner.names_process();
         is_same_end
             && !may_be_anyones
-            && own.owner.may_be(&verdict.owner)
-            && (verdict.ranks.is_none() || own.owner.rank.is_none())
+            && own.owner.may_be(&launcher_message.owner)
+            && (launcher_message.ranks.is_none() || own.owner.rank.is_none())
     };
     let mut pairs = Vec::new();
-    for (own, verdicts) in launches
-        .values()
-        .filter(|(own, verdicts)| own.len() * verdicts.len() <= MOST_PAIRS_COMPARED)
-    {
-        for &verdict in verdicts
+    for (own, launcher_messages) in launches.values().filter(|(own, launcher_messages)| {
+        own.len() * launcher_messages.len() <= MOST_PAIRS_COMPARED
+    }) {
+        for &launcher_message in launcher_messages
             .iter()
-            .filter(|&&verdict| cases[verdict].ranks.is_none())
+            .filter(|&&launcher_message| cases[launcher_message].ranks.is_none())
         {
             let mut fitting = own
                 .iter()
                 .copied()
-                .filter(|&own| fits(&cases[own], &cases[verdict]));
+                .filter(|&own| fits(&cases[own], &cases[launcher_message]));
             let (Some(only), None) = (fitting.next(), fitting.next()) else {
                 continue;
             };
-            // A verdict with the signal says more than one with an exit code.
+            // A launcher's message with the signal says more than one with an exit code.
             let is_rival = |other: &Case| {
                 fits(&cases[only], other)
-                    && (other.signal.is_some() || cases[verdict].signal.is_none())
+                    && (other.signal.is_some() || cases[launcher_message].signal.is_none())
             };
-            if !verdicts
+            if !launcher_messages
                 .iter()
-                .any(|&other| other != verdict && is_rival(&cases[other]))
+                .any(|&other| other != launcher_message && is_rival(&cases[other]))
             {
-                pairs.push((verdict, only));
+                pairs.push((launcher_message, only));
             }
         }
     }
     pairs.sort_unstable();
-    for &(verdict, own) in pairs.iter().rev() {
-        let verdict = cases.remove(verdict);
-        tie(evidence, &mut cases[own], &verdict);
+    for &(launcher_message, own) in pairs.iter().rev() {
+        let launcher_message = cases.remove(launcher_message);
+        tie(evidence, &mut cases[own], &launcher_message);
     }
 }
 
 /// An echo goes with the failure that it tells of, and is a failure only in a launch that has no other.
 pub(super) fn add_echoes(evidence: Evidence<'_>, cases: &mut Vec<Case>, mut echoes: Vec<Case>) {
-    let mut leads: FxHashMap<(usize, bool), usize> = FxHashMap::default();
+    let mut firsts: FxHashMap<(usize, bool), usize> = FxHashMap::default();
     let fatal = || cases.iter().enumerate().filter(|(_, case)| case.is_fatal);
-    let sure = fatal().filter(|(_, case)| evidence.doubt(case) < Sequel::Much);
+    let sure = fatal().filter(|(_, case)| evidence.doubt(case) < Aftermath::Much);
     for (index, case) in sure.chain(fatal()) {
-        leads
+        firsts
             .entry((case.owner.launch, case.role() == Role::Consequence))
             .or_insert(index);
     }
@@ -317,13 +326,15 @@ pub(super) fn add_echoes(evidence: Evidence<'_>, cases: &mut Vec<Case>, mut echo
     for echo in echoes {
         let (launch, is_consequence) = (echo.owner.launch, echo.role() == Role::Consequence);
         match (
-            leads.get(&(launch, is_consequence)),
-            leads.get(&(launch, !is_consequence)),
+            firsts.get(&(launch, is_consequence)),
+            firsts.get(&(launch, !is_consequence)),
         ) {
-            (Some(&lead), _) | (None, Some(&lead)) => cases[lead].verdicts.extend(echo.events),
+            (Some(&first), _) | (None, Some(&first)) => {
+                cases[first].launcher_messages.extend(echo.events)
+            }
 
             (None, None) => {
-                leads.insert((launch, is_consequence), cases.len());
+                firsts.insert((launch, is_consequence), cases.len());
                 cases.push(echo);
             }
         }

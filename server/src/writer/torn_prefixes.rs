@@ -1,4 +1,9 @@
-//! Gives text back to a prefix that another process's line cut it from, as happens to PETSc's.
+//! Gives text back to a prefix that another process's line cut it from, as happens to PETSc's:
+//!
+//! ```text
+//! [0]PETSC ERROR: [3]PETSC ERROR: Argument out of range
+//! Argument out of range
+//! ```
 //!
 //! Any unprefixed line could be that text. One is taken for it only where another process, at the
 //! same point of its own message, said the very same.
@@ -15,17 +20,17 @@ use crate::text::LineNumber;
 /// A prefix waits for its text over so many lines.
 const PATIENCE: LineNumber = 200;
 const MOST_WAITING: usize = 64;
-const MOST_SEQUELS: usize = 4096;
+const MOST_NEXT_LINES: usize = 4096;
 
 /// The hash of a prefix, or of what a line says.
 type Hash = u64;
 
 #[derive(Clone, Default)]
-pub(super) struct TwoWrites {
+pub(super) struct TornPrefixes {
     /// By prefix: what its process said last.
     last: FxHashMap<Hash, Hash>,
     /// What processes said after a line, or first of all. `None` where they differ.
-    sequels: FxHashMap<Option<Hash>, Option<Hash>>,
+    next_lines: FxHashMap<Option<Hash>, Option<Hash>>,
     waiting: Vec<Waiting>,
 }
 
@@ -40,7 +45,7 @@ fn process_of(channel: ChannelId, text: Text<'_>, body: &Body) -> Hash {
     FxBuildHasher.hash_one((channel, text.bytes[..body.start].trim_ascii()))
 }
 
-impl TwoWrites {
+impl TornPrefixes {
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
         self.waiting.is_empty()
@@ -57,9 +62,9 @@ impl TwoWrites {
         let lost = self.waiting.iter().position(|it| it.process == process);
         if let Some(index) = lost {
             self.waiting.remove(index);
-        } else if self.sequels.len() < MOST_SEQUELS || self.sequels.contains_key(&before) {
-            let sequel = self.sequels.entry(before).or_insert(Some(says));
-            *sequel = sequel.filter(|&known| known == says);
+        } else if self.next_lines.len() < MOST_NEXT_LINES || self.next_lines.contains_key(&before) {
+            let next_line = self.next_lines.entry(before).or_insert(Some(says));
+            *next_line = next_line.filter(|&known| known == says);
         }
     }
 
@@ -89,7 +94,7 @@ impl TwoWrites {
         let says = Some(FxBuildHasher.hash_one(body.of(text.bytes)));
         let index = self.waiting.iter().position(|it| {
             let before = self.last.get(&it.process).copied();
-            it.channel == channel && self.sequels.get(&before) == Some(&says)
+            it.channel == channel && self.next_lines.get(&before) == Some(&says)
         })?;
         let mut line = self.waiting.remove(index).prefix;
         line.append(text);

@@ -2,13 +2,14 @@
 
 use bstr::ByteSlice;
 
-use super::recognise::{Line, Session};
+use super::{Line, Recognition};
 use crate::format::{Field, Found, NoteMeaning, Teller};
-use crate::writer::{Identity, Listener, MOST_WRITERS, WriterId};
+use crate::model::{Identity, WriterId};
+use crate::writer::{Listener, MOST_WRITERS};
 
 const MOST_LAUNCHES: usize = 100_000;
 
-impl Session<'_> {
+impl Recognition<'_> {
     pub(super) fn note(
         &mut self,
         meaning: NoteMeaning,
@@ -51,12 +52,12 @@ impl Session<'_> {
             }
             NoteMeaning::Subject => {
                 let speaker = self.registry().speaker(line.channel, named);
-                self.state.subjects.insert(line.channel, speaker);
+                self.state.debugged.insert(line.channel, speaker);
                 self.registry().writer(speaker)
             }
             NoteMeaning::Launcher | NoteMeaning::LaunchEnd => {
                 self.name_launch(found, line.says);
-                self.state.after_verdict |= meaning == NoteMeaning::LaunchEnd;
+                self.state.after_launcher_message |= meaning == NoteMeaning::LaunchEnd;
                 let launcher = self.registry().speaker(
                     line.channel,
                     Identity {

@@ -1,50 +1,60 @@
 //! Decides what each logical line is: more of something under way, the start of something, or ordinary.
 
+mod facts;
+mod interleaved;
+mod intern;
+mod notes;
+mod pending;
+mod repeats;
+mod scope;
+mod stacks;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::events::events;
-use super::intern::Interner;
-use super::record::{Epoch, Findings, Trace};
-use super::scope::{Open, Scopes};
+use crate::failure::events::events;
+use crate::failure::record::{Epoch, Findings, Trace};
 use crate::format::{Field, Formats, Found, LineSpec, Part, Teller};
+use crate::model::{Identity, Pid, Rank, WriterId};
 use crate::text::{FileId, LineNumber, Place, Window};
 use crate::writer::{
-    Body, ChannelId, ChannelKey, Identity, Listener, LogicalLine, Pid, Rank, Registry, Sink,
-    SpeakerId, Text, WriterId, is_rule,
+    Body, ChannelId, ChannelKey, Listener, LogicalLine, Registry, Sink, SpeakerId, Text, is_rule,
 };
+pub(crate) use facts::positions_in;
+use intern::Interner;
+use scope::{Open, Scopes};
 
-/// Each epoch renews its writers, so past this many a verdict alone begins no more.
+/// Each epoch renews its writers, so past this many a launcher's message alone begins no more.
 const MOST_EPOCHS: usize = 2000;
 
 #[derive(Clone, Default)]
 pub(crate) struct Recogniser {
     pub findings: Findings,
-    pub(super) scopes: Scopes,
-    pub(super) interner: Interner,
-    /// Hashes of the reports' first lines.
-    pub(super) distinct_reports: FxHashSet<u64>,
-    pub(super) threads: FxHashMap<(ChannelId, u32), SpeakerId>,
+    scopes: Scopes,
+    interner: Interner,
+    /// Hashes of the events' first lines.
+    distinct_events: FxHashSet<u64>,
+    threads: FxHashMap<(ChannelId, u32), SpeakerId>,
     /// The process whose threads a debugger is listing.
-    pub(super) subjects: FxHashMap<ChannelId, SpeakerId>,
+    debugged: FxHashMap<ChannelId, SpeakerId>,
     /// The last line with anything on it.
-    pub(super) previous: LineNumber,
-    /// A launcher gave a verdict, so the next process to speak may belong to another launch.
-    pub(super) after_verdict: bool,
+    previous: LineNumber,
+    /// A launcher gave a launcher's message, so the next process to speak may belong to another launch.
+    after_launcher_message: bool,
     /// Up to this line, a stack may be under way whose lines start like a label.
-    pub(super) label_like_until: LineNumber,
+    label_like_until: LineNumber,
     candidates: Vec<usize>,
     tried: Vec<Part>,
 }
 
 /// A recogniser at work on one chunk.
-pub(crate) struct Session<'a> {
+pub(crate) struct Recognition<'a> {
     pub formats: &'a Formats,
     pub state: &'a mut Recogniser,
     pub sink: &'a mut dyn Sink,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+struct Line<'a> {
     pub channel: ChannelId,
     /// By its prefix.
     pub speaker: SpeakerId,
@@ -55,7 +65,7 @@ pub(super) struct Line<'a> {
 
 impl Line<'_> {
     /// By more than the blank that Fortran puts before every line.
-    pub(super) fn is_indented(&self) -> bool {
+    fn is_indented(&self) -> bool {
         matches!(
             self.text.bytes[..self.body.start],
             [.., b'\t'] | [.., b' ', b' ']
@@ -66,7 +76,7 @@ impl Line<'_> {
 impl Recogniser {
     pub(crate) fn into_findings(mut self, formats: &Formats) -> Findings {
         self.findings.registry.finish();
-        self.findings.events = events(formats, std::mem::take(&mut self.findings.reports));
+        self.findings.events = events(formats, std::mem::take(&mut self.findings.pending));
         self.findings
     }
 
@@ -75,7 +85,7 @@ impl Recogniser {
         *self = Self {
             findings,
             interner: std::mem::take(&mut self.interner),
-            distinct_reports: std::mem::take(&mut self.distinct_reports),
+            distinct_events: std::mem::take(&mut self.distinct_events),
             ..Self::default()
         };
         self.findings.registry.journal.end_file();
@@ -84,7 +94,7 @@ impl Recogniser {
         self.findings.registry.begin_file(file, named);
     }
 
-    pub(super) fn begin_epoch(&mut self, line: LineNumber) {
+    fn begin_epoch(&mut self, line: LineNumber) {
         let Findings {
             registry, epochs, ..
         } = &mut self.findings;
@@ -96,23 +106,25 @@ impl Recogniser {
             },
             ..Epoch::default()
         });
-        self.after_verdict = false;
+        self.after_launcher_message = false;
     }
 
     /// To be called before a process's line is given a writer.
     #[inline]
-    pub(super) fn process_speaks(&mut self, line: LineNumber) {
-        if std::mem::take(&mut self.after_verdict) && self.findings.epochs.len() < MOST_EPOCHS {
+    fn process_speaks(&mut self, line: LineNumber) {
+        if std::mem::take(&mut self.after_launcher_message)
+            && self.findings.epochs.len() < MOST_EPOCHS
+        {
             self.begin_epoch(line);
         }
     }
 
-    pub(super) fn epoch(&mut self) -> Option<&mut Epoch> {
+    fn epoch(&mut self) -> Option<&mut Epoch> {
         self.findings.epochs.last_mut()
     }
 }
 
-impl Listener for Session<'_> {
+impl Listener for Recognition<'_> {
     #[inline]
     fn registry(&mut self) -> &mut Registry {
         &mut self.state.findings.registry
@@ -157,7 +169,7 @@ impl Listener for Session<'_> {
 
     fn is_at_rest(&self) -> bool {
         let mut orders = self.state.findings.registry.label_orders.iter();
-        !(self.state.after_verdict
+        !(self.state.after_launcher_message
             || self.has_label_like_stack()
             || orders.any(|it| it.only_counts()))
     }
@@ -183,9 +195,9 @@ impl Listener for Session<'_> {
             .filter(|entry| entry.idle == 0);
         active.any(|entry| {
             let (forms, next_number) = match entry.open {
-                Open::Report(_) if only_label_like => return false,
-                Open::Report(report) => (
-                    &formats.failures[findings.reports[report].form].details,
+                Open::Event(_) if only_label_like => return false,
+                Open::Event(event) => (
+                    &formats.failures[findings.pending[event].form].details,
                     None,
                 ),
                 Open::Stack(stack) => {
@@ -213,7 +225,7 @@ impl Listener for Session<'_> {
     }
 }
 
-impl Session<'_> {
+impl Recognition<'_> {
     pub(crate) fn keep_around_alarms(&mut self, window: &Window) {
         for &index in &window.alarms {
             (self.registry().journal).keep_around(window.lines[index].number);
@@ -221,7 +233,7 @@ impl Session<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn ordinary(&mut self, line: &Line<'_>) -> WriterId {
+    fn ordinary(&mut self, line: &Line<'_>) -> WriterId {
         if line.says.is_empty() || is_rule(line.says) {
             self.state.scopes.blank_line(line.speaker);
             return self.registry().aside(line.speaker, line.text, line.body);
@@ -249,7 +261,7 @@ impl Session<'_> {
             .or_else(|| self.continue_loosely(line, |_| true))
     }
 
-    pub(super) fn forget_closed(&mut self, speaker: SpeakerId) {
+    fn forget_closed(&mut self, speaker: SpeakerId) {
         let findings = &self.state.findings;
         self.state
             .scopes
@@ -301,14 +313,12 @@ impl Session<'_> {
         let after_blank = self.state.scopes.get(line.speaker)?.after_blank;
         let mut entries = self.state.scopes.entries(line.speaker).copied();
         let last = entries.next().filter(|entry| entry.idle == 0)?;
-        let its_report = match last.open {
-            Open::Stack(stack) => self.state.findings.stacks[stack].report.map(Open::Report),
-            Open::Report(_) => None,
+        let its_event = match last.open {
+            Open::Stack(stack) => self.state.findings.stacks[stack].event.map(Open::Event),
+            Open::Event(_) => None,
         };
-        let report = entries
-            .next()
-            .filter(|entry| Some(entry.open) == its_report);
-        report
+        let event = entries.next().filter(|entry| Some(entry.open) == its_event);
+        event
             .into_iter()
             .chain([last])
             .filter(|entry| entry.is_own)
@@ -358,7 +368,7 @@ impl Session<'_> {
     }
 
     /// The process that a pattern captured.
-    pub(super) fn named(&mut self, channel: ChannelId, found: &Found, text: &[u8]) -> Identity {
+    fn named(&mut self, channel: ChannelId, found: &Found, text: &[u8]) -> Identity {
         let is_labelled = self.registry().of_channel(channel).key.is_exclusive();
         let member = found.number(Field::Member, text).filter(|_| !is_labelled);
         Identity {
@@ -380,7 +390,7 @@ impl Session<'_> {
     }
 
     /// Who wrote a line that may name its writer.
-    pub(super) fn speaker_of(&mut self, line: &Line<'_>, found: &Found) -> SpeakerId {
+    fn speaker_of(&mut self, line: &Line<'_>, found: &Found) -> SpeakerId {
         let thread = found
             .number(Field::Tid, line.says)
             .and_then(|tid| self.state.threads.get(&(line.channel, tid)));
@@ -397,7 +407,7 @@ impl Session<'_> {
     }
 
     /// Makes something that starts on this line open to its speaker's lines, and to unprefixed ones.
-    pub(super) fn open(&mut self, open: Open, line: &Line<'_>, speaker: SpeakerId) {
+    fn open(&mut self, open: Open, line: &Line<'_>, speaker: SpeakerId) {
         let unprefixed = self.registry().unprefixed(line.channel);
         for scope in [line.speaker, speaker, unprefixed] {
             self.state.scopes.add(scope, open, scope == line.speaker);
@@ -408,9 +418,9 @@ impl Session<'_> {
 /// The kind of line that goes on with it, unless it is closed.
 fn next_part(findings: &Findings, open: Open) -> Option<Part> {
     match open {
-        Open::Report(report) => Some(&findings.reports[report])
-            .filter(|report| !report.is_closed)
-            .map(|report| Part::Detail(report.form)),
+        Open::Event(event) => Some(&findings.pending[event])
+            .filter(|event| !event.is_closed)
+            .map(|event| Part::Detail(event.form)),
         Open::Stack(stack) => Some(&findings.stacks[stack])
             .filter(|stack| !stack.is_closed)
             .map(|stack| Part::Frame(stack.form)),

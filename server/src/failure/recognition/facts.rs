@@ -1,11 +1,10 @@
-//! Takes from a report's lines what they say: processes, signals, codes, positions and roles.
+//! Takes from an event's lines what they say: processes, signals, codes, positions and roles.
 
-use super::recognise::{Line, Session};
-use super::record::{Findings, Report};
-use super::reports::readable;
-use super::{Mapping, Signal};
+use super::pending::readable;
+use super::{Line, Recognition};
+use crate::failure::record::{Findings, PendingEvent};
 use crate::format::{Field, Formats, Found, Teller};
-use crate::model::{PrintedPosition, RankSet, Sentence};
+use crate::model::{Mapping, PrintedPosition, RankSet, Sentence, Signal};
 
 const LONGEST_PROSE: usize = 1200;
 const MOST_POSITIONS: usize = 64;
@@ -48,31 +47,31 @@ fn position(found: &Found, text: &[u8], lines: (u32, u32)) -> Option<PrintedPosi
 }
 
 /// Takes for whom a process says that it waits, and in which operation.
-fn take_wait(report: &mut Report, found: &Found, text: &[u8]) {
+fn take_wait(event: &mut PendingEvent, found: &Found, text: &[u8]) {
     if let Some(Ok(ranks)) = found.text(Field::Awaited, text).map(str::parse) {
-        let wait = report.wait.get_or_insert_default();
+        let wait = event.wait.get_or_insert_default();
         wait.awaited = RankSet::union([&wait.awaited, &ranks]);
     }
     let name = found.text(Field::Operation, text).map(str::to_owned);
     if let Some(operation) = found.number(Field::Sequence, text).zip(name) {
-        report.wait.get_or_insert_default().operation = Some(operation);
+        event.wait.get_or_insert_default().operation = Some(operation);
     }
 }
 
-impl Session<'_> {
+impl Recognition<'_> {
     /// Takes the facts that a pattern captured.
     pub(super) fn absorb(&mut self, index: usize, found: &Found, text: &[u8]) {
         let Findings {
-            registry, reports, ..
+            registry, pending, ..
         } = &self.state.findings;
-        let channel = registry.of_writer(reports[index].writer).channel;
+        let channel = registry.of_writer(pending[index].writer).channel;
         let named = self.named(channel, found, text);
         self.name_launch(found, text);
         let findings = &mut self.state.findings;
-        let report = &mut findings.reports[index];
-        match self.formats.failures[report.form].spec.by {
-            Teller::Process | Teller::Daemon => findings.registry.learn(report.writer, &named),
-            Teller::Launcher | Teller::Relay | Teller::Parent => report.subject.learn(&named),
+        let event = &mut findings.pending[index];
+        match self.formats.failures[event.form].spec.by {
+            Teller::Process | Teller::Daemon => findings.registry.learn(event.writer, &named),
+            Teller::Launcher | Teller::Relay | Teller::Parent => event.about.learn(&named),
         }
         if let Some((local, epoch)) = found
             .number::<u32>(Field::Local, text)
@@ -91,31 +90,31 @@ impl Session<'_> {
         if let Some(epoch) = findings.epochs.last_mut() {
             epoch.size = epoch.size.max(found.number(Field::Size, text));
         }
-        take_wait(report, found, text);
+        take_wait(event, found, text);
         let (code, status) = (
             found.number(Field::Exit, text),
             found.number(Field::Status, text),
         );
         let signal = found.text(Field::Signal, text).and_then(Signal::parse);
-        report.signal = report
+        event.signal = event
             .signal
             .or(signal)
             .or(code.and_then(Signal::from_exit_code))
             .or(status.and_then(Signal::from_wait_status));
         let passed = found.number(Field::Code, text);
-        report.exit_code = report.exit_code.or(code).or(status).or(passed);
-        report.is_lead |= found.has(Field::Lead);
-        report.group = report.group.or(found.number(Field::Group, text));
-        report.tasks = report
+        event.exit_code = event.exit_code.or(code).or(status).or(passed);
+        event.is_named_first |= found.has(Field::Lead);
+        event.group = event.group.or(found.number(Field::Group, text));
+        event.tasks = event
             .tasks
             .take()
             .or_else(|| found.text(Field::Tasks, text)?.parse().ok());
-        report.alias = report
+        event.alias = event
             .alias
             .take()
             .or_else(|| found.text(Field::Alias, text).map(str::to_owned));
         if let Some(reason) = found.bytes(Field::Reason, text) {
-            report.reason = readable(reason);
+            event.reason = readable(reason);
         }
         let mapping = || {
             let (end, start) = (
@@ -129,20 +128,20 @@ impl Session<'_> {
                 path: found.text(Field::Module, text)?.to_owned(),
             })
         };
-        if report.mappings.len() < MOST_MAPPINGS {
-            report.mappings.extend(mapping());
+        if event.mappings.len() < MOST_MAPPINGS {
+            event.mappings.extend(mapping());
         }
     }
 
     /// Looks for words that decide the role, and for source positions.
     pub(super) fn interpret(&mut self, index: usize, line: &Line<'_>, found: &Found) {
-        let form = &self.formats.failures[self.state.findings.reports[index].form];
+        let form = &self.formats.failures[self.state.findings.pending[index].form];
         let is_bare_signal = form.spec.generic && form.spec.role.is_none();
         if (is_bare_signal || form.spec.by == Teller::Launcher) && !found.has(Field::File) {
             return;
         }
         self.weigh_words(index, line.says);
-        let positions = &mut self.state.findings.reports[index].positions;
+        let positions = &mut self.state.findings.pending[index].positions;
         let mut add = |found: &Found, start: usize| {
             let text = &line.text.bytes[start..];
             let line_of = |field| {
@@ -155,7 +154,7 @@ impl Session<'_> {
                 (known.lines.1, known.file_line) == (position.lines.1, position.file_line)
             };
             (positions.len() < MOST_POSITIONS && !positions.iter().any(same)).then(|| {
-                // Most reports have one, and every rank may have a report.
+                // Most events have one, and every rank may have an event.
                 positions.reserve_exact(1);
                 positions.push(position);
             })
@@ -167,46 +166,46 @@ impl Session<'_> {
     }
 
     pub(super) fn weigh_words(&mut self, index: usize, words: &[u8]) {
-        let report = &mut self.state.findings.reports[index];
-        if report.role.is_none()
+        let event = &mut self.state.findings.pending[index];
+        if event.role.is_none()
             && let Some((meaning, found)) = (self.formats.meanings.iter())
                 .find_map(|meaning| Some((meaning, meaning.pattern.find(words)?)))
         {
-            take_wait(report, &found, words);
-            report.role = Some(meaning.role);
-            report.timeout |= meaning.timeout;
-            report.is_interrupt = meaning.interrupt;
-            report.by_launcher = meaning.by_launcher;
+            take_wait(event, &found, words);
+            event.role = Some(meaning.role);
+            event.timeout |= meaning.timeout;
+            event.is_interrupt = meaning.interrupt;
+            event.by_launcher = meaning.by_launcher;
         }
     }
 
     /// Banners break their sentences at any word, so their facts are sought in the joined lines.
     pub(super) fn read_prose(&mut self, index: usize, line: &Line<'_>) {
-        let report = &mut self.state.findings.reports[index];
-        let facts = &self.formats.failures[report.form].facts;
-        if facts.is_empty() || report.prose.len() > LONGEST_PROSE {
+        let event = &mut self.state.findings.pending[index];
+        let facts = &self.formats.failures[event.form].facts;
+        if facts.is_empty() || event.prose.len() > LONGEST_PROSE {
             return;
         }
-        let mut prose = std::mem::take(&mut report.prose);
+        let mut prose = std::mem::take(&mut event.prose);
         prose.extend(readable(line.says).bytes().chain([b' ']));
         for (position, fact) in facts.iter().enumerate().take(64) {
-            let report = &mut self.state.findings.reports[index];
-            let Some(found) = (report.facts_seen >> position & 1 == 0)
+            let event = &mut self.state.findings.pending[index];
+            let Some(found) = (event.facts_seen >> position & 1 == 0)
                 .then(|| fact.find(&prose))
                 .flatten()
             else {
                 continue;
             };
-            report.facts_seen |= 1 << position;
+            event.facts_seen |= 1 << position;
             if let Some(words) = found.bytes(Field::Message, &prose).map(readable) {
-                report.message = if position == 0 {
+                event.message = if position == 0 {
                     words
                 } else {
-                    format!("{} {words}", report.message)
+                    format!("{} {words}", event.message)
                 };
             }
             self.absorb(index, &found, &prose);
         }
-        self.state.findings.reports[index].prose = prose;
+        self.state.findings.pending[index].prose = prose;
     }
 }

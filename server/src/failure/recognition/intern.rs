@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{bare_name, demangle, without_rust_hashes};
-use super::{Frame, FrameKind, Offset};
-use crate::format::{Field, Formats, Found, FrameRule, Pattern};
+use crate::failure::names::{bare_name, demangle, without_rust_hashes};
+use crate::format::{Field, Formats, Found, FrameKind, FrameRule, Pattern};
+use crate::model::{Frame, Offset};
 
 const MOST_REMEMBERED: usize = 10_000;
 const LONGEST_REMEMBERED: usize = 1024;
