@@ -7,6 +7,27 @@ use serde_json::Value;
 
 use crate::sandbox::{Sandbox, log_path};
 
+/// How many more these logs may show than their labels list. Mostly it is a launcher's message that
+/// cannot be tied to one process. No other log may show any.
+const UNLABELLED: &[(&str, &str, usize)] = &[
+    ("asan-segv-all-interleaved", "failures", 1),
+    ("gfortran-segv-all-interleaved", "failures", 1),
+    ("horovod-mpirun-tags-a", "failures", 1),
+    ("jsrun-a", "failures", 2),
+    ("mpich-intel-a", "stacks", 3),
+    ("mpich4-ucx-interleaved", "failures", 1),
+    ("mvapich-a", "failures", 1),
+    ("ompi4-cxx-uncaught-all-torn", "failures", 1),
+    ("ompi4-plain-segv-all-16", "failures", 1),
+    ("ompi4-plain-shredded", "failures", 1),
+    ("petsc-error-a", "failures", 1),
+    ("slurm-label-ompi4-two-bugs", "failures", 1),
+    ("slurm-limit-a", "failures", 1),
+    ("slurm-mpi-abort", "failures", 1),
+    ("slurm-oom-printed-last", "failures", 1),
+    ("torchrun-summary-a", "failures", 1),
+];
+
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
@@ -64,7 +85,10 @@ fn is_stack(stack: &Value, label: &Value) -> bool {
 fn misses(sandbox: &Sandbox, log: &Path) -> Vec<String> {
     let labels: Value =
         serde_json::from_slice(&std::fs::read(log.with_extension("json")).unwrap()).unwrap();
-    let log = log.to_str().unwrap();
+    let (name, log) = (
+        log.file_stem().unwrap().to_str().unwrap(),
+        log.to_str().unwrap(),
+    );
     let report = sandbox.triage(&["--no-catalogue", log]);
     let failures = list(&report["failures"]);
     let mut misses = Vec::new();
@@ -106,8 +130,9 @@ fn misses(sandbox: &Sandbox, log: &Path) -> Vec<String> {
     }
     for key in ["failures", "stacks"] {
         let labelled = list(&labels[key]).len();
+        let further = UNLABELLED.iter().find(|it| (it.0, it.1) == (name, key));
         check(
-            labelled == 0 || list(&report[key]).len() <= 2 * labelled + 3,
+            labelled == 0 || list(&report[key]).len() <= labelled + further.map_or(0, |it| it.2),
             "too many",
             &key.into(),
         );
