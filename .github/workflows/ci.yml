@@ -47,6 +47,8 @@ jobs:
       - run: cargo test --locked -- --skip real_programs
         if: ${{ !matrix.emulator }}
       - run: editors/release ${{ matrix.target }}
+      - run: tests/run install
+        if: matrix.target == 'x86_64-unknown-linux-gnu'
       - name: Run the archive's executable on the demo
         working-directory: editors/demo
         run: |

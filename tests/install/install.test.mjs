@@ -154,19 +154,16 @@ const lines = (heading) => documented("installing.md", heading).replace("REPOSIT
 test("vim.pack", (t) => {
   if (/^NVIM v0\.11/.test(run("nvim", ["--version"]))) return t.skip("vim.pack came with Neovim 0.12");
   const sayYes = "vim.fn.confirm = function() return 1 end\n";
-  const bin = path.dirname(executable);
-  mainJobInNeovim({ bin, init: sayYes + lines("With vim.pack") });
-  const withOptions = `vim.pack.add({ 'file://${repository}' }, { load = true })\nrequire('ranklens').setup({})`;
-  mainJobInNeovim({ bin, init: sayYes + withOptions });
+  mainJobInNeovim({ bin: path.dirname(executable), init: sayYes + lines("With vim.pack") });
 });
 
 test("the lines for lazy.nvim, under a stand-in that does with a spec what lazy.nvim documents", () => {
   const init = `
     vim.go.loadplugins = false
     local spec = ${lines("With lazy.nvim")}
-    local folder = vim.fn.stdpath('data') .. '/lazy/ranklens'
-    vim.system({ 'git', 'clone', spec.url, folder }):wait()
-    vim.opt.runtimepath:append(folder)
-    vim.cmd.source(folder .. '/plugin/*.lua')`;
+    spec.dir = vim.fn.stdpath('data') .. '/lazy/' .. spec.name
+    vim.system({ 'git', 'clone', spec.url, spec.dir }):wait()
+    vim.opt.runtimepath:append(spec.dir)
+    spec.config(spec)`;
   mainJobInNeovim({ bin: path.dirname(executable), init });
 });
