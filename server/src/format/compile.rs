@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toml::Spanned;
 
-use super::load::FormatFile;
+use super::file::FormatFile;
 use super::spec::{FileSpec, FramesSpec, MeaningSpec, NoteSpec, PatternSpec, Short};
 use super::{
     Entry, Expectation, FailureForm, FailureSpec, FormatError, Formats, FrameRule, Layer, LineForm,

@@ -7,37 +7,11 @@ use std::sync::{Arc, OnceLock};
 use include_dir::{Dir, include_dir};
 
 use super::compile::compile;
-use super::spec::FileSpec;
+use super::file::FormatFile;
 use super::{FormatError, Formats};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/grammars/formats");
 const LARGEST_FILE: u64 = 1 << 20;
-
-pub(super) struct FormatFile {
-    pub path: PathBuf,
-    pub text: String,
-    pub built_in: bool,
-}
-
-impl FormatFile {
-    pub(super) fn line_at(&self, offset: usize) -> u32 {
-        let before = self.text.as_bytes().get(..offset).unwrap_or_default();
-        memchr::memchr_iter(b'\n', before).count() as u32 + 1
-    }
-
-    pub(super) fn error(&self, offset: usize, message: impl Into<String>) -> FormatError {
-        FormatError {
-            path: self.path.clone(),
-            line: self.line_at(offset),
-            message: message.into(),
-        }
-    }
-
-    pub(super) fn parse(&self) -> Result<FileSpec, FormatError> {
-        toml::from_str(&self.text)
-            .map_err(|error| self.error(error.span().map_or(0, |span| span.start), error.message()))
-    }
-}
 
 impl Formats {
     /// The built-in formats, loaded once.

@@ -2,6 +2,7 @@
 
 mod anchored;
 mod compile;
+mod file;
 mod load;
 mod pattern;
 mod spec;

@@ -44,9 +44,21 @@ impl Slots {
     }
 
     #[inline]
-    pub(super) fn set_number(&mut self, slot: Slot, line: &[u8], start: usize, end: usize) {
+    fn set_number(&mut self, slot: Slot, line: &[u8], start: usize, end: usize) {
         *self.numbers()[slot as usize] = Some(decimal(&line[start..end]));
         self.digits[slot as usize] = (start as u8, end as u8);
+    }
+
+    #[inline]
+    fn store(&mut self, token: &Token, line: &[u8], start: usize, end: usize) {
+        match token {
+            Token::Host | Token::Node => self.host = Some((start as u32, end as u32)),
+            Token::Stream => self.is_stderr = line[start + 3] != b'o',
+            Token::Number(Slot::Ignored) => {}
+            Token::Number(Slot::PaddedPid) => self.set_number(Slot::Pid, line, start, end),
+            Token::Number(slot) => self.set_number(*slot, line, start, end),
+            _ => {}
+        }
     }
 
     /// Takes the numbers of a line whose digits stand in the same places.
@@ -228,7 +240,7 @@ impl Node {
             if let Some((node, next)) = node.past_fixed_text(line, end)
                 && let Some(found) = node.find(line, next, slots, allowed)
             {
-                token.store(line, at, end, slots);
+                slots.store(token, line, at, end);
                 return Some(found);
             }
         }

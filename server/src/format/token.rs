@@ -1,6 +1,5 @@
 //! The parts of a prefix template: how each is written, and what it matches.
 
-use super::template::Slots;
 use crate::language::is_source_extension;
 
 const LONGEST_TEXT: usize = 160;
@@ -252,18 +251,6 @@ impl Token {
                     .find(|&start| text[start..].starts_with(literal))
                     .map(|start| start + literal.len())
             }
-        }
-    }
-
-    #[inline]
-    pub(super) fn store(&self, line: &[u8], start: usize, end: usize, slots: &mut Slots) {
-        match self {
-            Self::Host | Self::Node => slots.host = Some((start as u32, end as u32)),
-            Self::Stream => slots.is_stderr = line[start + 3] != b'o',
-            Self::Number(Slot::Ignored) => {}
-            Self::Number(Slot::PaddedPid) => slots.set_number(Slot::Pid, line, start, end),
-            Self::Number(slot) => slots.set_number(*slot, line, start, end),
-            _ => {}
         }
     }
 }

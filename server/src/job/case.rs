@@ -1,11 +1,13 @@
 //! A failure in the making: the events that tell of it.
 
-use super::survival::Aftermath;
 use crate::failure::Findings;
 use crate::mask;
 use crate::model::{Event, Form, Kind, Origin, Owner, RankSet, Role, Sentence, Signal};
 use crate::survey;
 use crate::text::Place;
+
+/// A dying process can still flush 8 KB of output, which is hardly more lines than this.
+pub(super) const LINES_OF_A_BUFFER: u32 = 1000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Evidence<'a> {
@@ -40,9 +42,32 @@ pub(super) enum Guessed {
     Further,
 }
 
+/// What follows a failure's own events.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Aftermath {
+    /// Nothing that speaks against its being the process's end.
+    Nothing,
+    /// A few more lines.
+    Little,
+    /// Many lines or another failure, which may yet be buffered output and a crash on the way out.
+    Much,
+    /// More of the process's own lines than it can have had in a buffer.
+    Survival,
+}
+
+pub(super) fn role_of(kind: Kind) -> Role {
+    match kind {
+        Kind::Complaint | Kind::AbortCall | Kind::Crash | Kind::Limit | Kind::Desync => Role::Cause,
+        Kind::PeerLost | Kind::Stopped | Kind::CleanUp => Role::Consequence,
+        Kind::Error | Kind::Exit | Kind::Stall | Kind::Unconfirmed | Kind::Harmless => {
+            Role::Unknown
+        }
+    }
+}
+
 impl Case {
     pub(super) fn role(&self) -> Role {
-        super::judge::role_of(self.kind)
+        role_of(self.kind)
     }
 
     pub(super) fn all_events(&self) -> impl Iterator<Item = usize> {
@@ -172,7 +197,7 @@ impl<'a> Evidence<'a> {
         // But what it survived gives way to what it died of, unless that is only a signal.
         let telling = all().filter(|event| !event.form.survivable && !event.form.generic);
         let mut kinds = telling.chain(all()).map(|event| event.kind);
-        let kind = kinds.find(|&kind| super::judge::role_of(kind) != Role::Unknown);
+        let kind = kinds.find(|&kind| role_of(kind) != Role::Unknown);
         Case {
             place: first.at.place,
             signal: all().find_map(|event| event.signal),

@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::case::{Case, Evidence};
+use super::case::{Aftermath, Case, Evidence};
 use super::identity::Identities;
-use super::survival::Aftermath;
 use crate::failure::Findings;
 use crate::model::{Event, Hang, Job, Kind, Origin, Owner, OwnerKind, RankSet, Role, Signal};
 

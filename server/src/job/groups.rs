@@ -6,10 +6,10 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aborts::{self, Cause};
-use super::case::{Case, Evidence};
+use super::case::{Aftermath, Case, Evidence, LINES_OF_A_BUFFER};
 use super::likeness::{base_name, call_path};
 use super::merge::Process;
-use super::survival::{Aftermath, LINES_OF_A_BUFFER, last_survivable};
+use super::survival::last_survivable;
 use super::titles;
 use crate::failure::bare_name;
 use crate::format::Teller;

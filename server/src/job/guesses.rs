@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::case::{Case, Evidence, Guessed};
+use super::case::{Aftermath, Case, Evidence, Guessed};
 use super::identity::Identities;
 use super::merge::Process;
-use super::survival::Aftermath;
 use crate::failure::{self, Findings};
 use crate::format::Formats;
 use crate::model::{Kind, Owner, OwnerKind, Role, Signal};

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::case::{Case, Evidence};
+use super::case::{Aftermath, Case, Evidence};
 use super::last_output::LastOutput;
 use super::likeness::function_key;
 use super::merge::Process;
 use super::parties::{outside_majority, parties};
-use super::survival::Aftermath;
 use super::time_outs::TimeOuts;
 use crate::failure::{Findings, bare_name};
 use crate::format::{Formats, FrameKind};

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::case::{Case, Evidence};
+use super::case::{Aftermath, Case, Evidence};
 use super::identity::{Identities, may_be_same_host};
-use super::survival::Aftermath;
 use crate::format::Teller;
 use crate::model::{Kind, Owner, OwnerKind, Pid, Rank, RankSet, Role, Signal};
 

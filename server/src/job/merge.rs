@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::case::{Case, Evidence};
+use super::case::{Case, Evidence, LINES_OF_A_BUFFER, role_of};
 use super::identity::Identities;
-use super::judge::role_of;
-use super::survival::LINES_OF_A_BUFFER;
 use crate::format::Teller;
 use crate::model::{Kind, Owner, OwnerKind, Pid, Rank, Role, Signal};
 use crate::writer::ChannelId;

@@ -3,31 +3,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::case::{Case, Evidence};
+use super::case::{Aftermath, Case, Evidence, LINES_OF_A_BUFFER};
 use super::identity::Identities;
 use super::merge::{Process, channel_of};
 use crate::mask;
 use crate::model::{Kind, Role};
 use crate::writer::ChannelId;
 
-/// A dying process can still flush 8 KB of output, which is hardly more lines than this.
-pub(super) const LINES_OF_A_BUFFER: u32 = 1000;
 /// More lines than a message and a clean-up usually have.
 const LINES_OF_GOING_ON: u32 = 20;
 const LINES_OF_A_MESSAGE: u32 = 2;
-
-/// What follows a failure's own events.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Aftermath {
-    /// Nothing that speaks against its being the process's end.
-    Nothing,
-    /// A few more lines.
-    Little,
-    /// Many lines or another failure, which may yet be buffered output and a crash on the way out.
-    Much,
-    /// More of the process's own lines than it can have had in a buffer.
-    Survival,
-}
 
 /// `cases` are the processes' own, in order.
 pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut [Case]) {

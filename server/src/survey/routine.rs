@@ -6,7 +6,7 @@
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::score::NEARBY;
+use super::vocabulary::NEARBY;
 use super::wording::Wording;
 use crate::mask;
 use crate::model::WriterId;

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::block::{Block, blocks};
 use super::stream::{Line, Stream};
-use super::vocabulary::VOCABULARY;
+use super::vocabulary::{NEARBY, VOCABULARY};
 use super::wording::Wording;
 use crate::failure::Findings;
 use crate::mask;
@@ -12,8 +12,6 @@ use crate::model::{Event, Kind, Owner, Quote};
 use crate::text::{LineNumber, Place};
 use crate::writer::ChannelId;
 
-/// So few lines of work part nothing: they are details, or another process's.
-pub(super) const NEARBY: u32 = 3;
 /// More lines than details and a clean-up usually have.
 const LINES_OF_GOING_ON: u32 = 24;
 const STEPS_OF_GOING_ON: u32 = 4;

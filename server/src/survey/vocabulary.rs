@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+/// So few lines of work part nothing: they are details, or another process's.
+pub(super) const NEARBY: u32 = 3;
 const WORDS: &str = include_str!("../../../grammars/survey/words.toml");
 
 /// A test shows that the file holds no error.

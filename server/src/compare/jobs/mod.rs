@@ -1,7 +1,7 @@
 //! Many jobs: how each ended, each distinct reason once, and the hosts on which failures gather.
 
-mod dumps;
 mod hosts;
+mod listing;
 mod names;
 mod placement;
 mod reading;
@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use dumps::ask_sacct;
-pub(super) use names::jobs_at;
+pub(crate) use listing::ask_sacct;
+pub(super) use listing::jobs_at;
 pub(crate) use separate::{SeparateJobs, read_if_separate};
 pub(crate) use view::jobs_view;
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::dumps;
 use crate::dump::Accounts;
 use crate::format::Formats;
 use crate::text::{self, JobId};
@@ -28,17 +27,11 @@ pub(crate) struct JobFiles {
     pub(super) lacks_log: bool,
 }
 
-/// The jobs in these files and folders. A path that cannot be listed is a job that cannot be read.
-pub(in crate::compare) fn jobs_at(paths: &[PathBuf], formats: &Formats) -> Vec<JobFiles> {
-    let files_at = |path: &PathBuf| text::log_files(path).unwrap_or_else(|_| vec![path.clone()]);
-    let mut files: Vec<PathBuf> = paths.iter().flat_map(files_at).collect();
-    let dumps = text::take_dumps(&mut files);
-    let mut jobs = sort_into_jobs(files, paths, formats);
-    dumps::hand_out(dumps, &mut jobs);
-    jobs
-}
-
-fn sort_into_jobs(mut files: Vec<PathBuf>, named: &[PathBuf], formats: &Formats) -> Vec<JobFiles> {
+pub(super) fn sort_into_jobs(
+    mut files: Vec<PathBuf>,
+    named: &[PathBuf],
+    formats: &Formats,
+) -> Vec<JobFiles> {
     let mut seen = FxHashSet::default();
     files.retain(|file| seen.insert(std::path::absolute(file).unwrap_or_else(|_| file.clone())));
     let numbered_from_zero: FxHashSet<&Path> = (files.iter())

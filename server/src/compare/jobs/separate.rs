@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{JobFiles, jobs_at};
+use super::listing::jobs_at;
+use super::names::JobFiles;
 use super::reading::read_each;
 use crate::dump::Accounts;
 use crate::format::Formats;

@@ -5,10 +5,9 @@ mod rules;
 
 use std::collections::BTreeMap;
 
-pub(super) use roles::{role_of, settle_roles};
+pub(super) use roles::settle_roles;
 
-use super::case::{Case, Evidence};
-use super::survival::Aftermath;
+use super::case::{Aftermath, Case, Evidence};
 use crate::model::{FirstCause, Hang, Kind, Outcome, Quote};
 use rules::Suspect;
 

@@ -2,20 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::job::case::{Case, Evidence};
-use crate::job::survival::Aftermath;
+use crate::job::case::{Aftermath, Case, Evidence};
 use crate::model::{Kind, OwnerKind, Rank, Role, Signal};
 use crate::survey;
-
-pub(in crate::job) fn role_of(kind: Kind) -> Role {
-    match kind {
-        Kind::Complaint | Kind::AbortCall | Kind::Crash | Kind::Limit | Kind::Desync => Role::Cause,
-        Kind::PeerLost | Kind::Stopped | Kind::CleanUp => Role::Consequence,
-        Kind::Error | Kind::Exit | Kind::Stall | Kind::Unconfirmed | Kind::Harmless => {
-            Role::Unknown
-        }
-    }
-}
 
 /// Gives failures the kind that the others in their launch show them to be. `cases` are in order.
 pub(in crate::job) fn settle_roles(evidence: Evidence<'_>, cases: &mut [Case]) {

@@ -2,8 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::job::case::{Case, Evidence, Guessed};
-use crate::job::survival::Aftermath;
+use crate::job::case::{Aftermath, Case, Evidence, Guessed};
 use crate::model::{Event, FirstCause, Kind, Role, Signal, Time};
 
 /// A failure to which a rule applies yields to every one to which it does not.

@@ -1,17 +1,27 @@
-//! Gives cores, flight-recorder dumps and accounting to the jobs that they belong to.
+//! Lists the jobs among some paths, and gives each its dumps and its accounting.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::names::{JobFiles, jobs_at};
+use super::names::{JobFiles, sort_into_jobs};
 use crate::dump::{self, Accounts};
 use crate::format::Formats;
-use crate::text::DumpKind;
+use crate::text::{self, DumpKind};
+
+/// The jobs in these files and folders. A path that cannot be listed is a job that cannot be read.
+pub(in crate::compare) fn jobs_at(paths: &[PathBuf], formats: &Formats) -> Vec<JobFiles> {
+    let files_at = |path: &PathBuf| text::log_files(path).unwrap_or_else(|_| vec![path.clone()]);
+    let mut files: Vec<PathBuf> = paths.iter().flat_map(files_at).collect();
+    let dumps = text::take_dumps(&mut files);
+    let mut jobs = sort_into_jobs(files, paths, formats);
+    hand_out(dumps, &mut jobs);
+    jobs
+}
 
 /// A dump goes to the only job in the nearest folder that has any, or else to the job that it names.
-pub(super) fn hand_out(dumps: Vec<(DumpKind, PathBuf)>, jobs: &mut Vec<JobFiles>) {
+fn hand_out(dumps: Vec<(DumpKind, PathBuf)>, jobs: &mut Vec<JobFiles>) {
     if dumps.is_empty() {
         return;
     }
