@@ -4,7 +4,7 @@ use super::Reader;
 use crate::format::Formats;
 use crate::model::{Job, RankSet, WriterId};
 use crate::text::Span;
-use crate::writer::{KnownHeads, LogicalLine, Piece, Splitter};
+use crate::writer::{KnownHeads, LogicalLine, Piece};
 
 pub(super) type Written = Vec<(WriterId, Vec<u8>, Vec<Piece>)>;
 
@@ -22,7 +22,7 @@ fn read<'a>(chunks: impl IntoIterator<Item = &'a [u8]>, known_heads: KnownHeads)
     let mut sink = |line: LogicalLine<'_>| {
         written.push((line.writer, line.text.to_vec(), line.pieces.to_vec()))
     };
-    reader.spare = Some(Splitter::new(known_heads));
+    reader.set_known_heads(known_heads);
     reader.begin_file("job.log", &mut sink);
     chunks
         .into_iter()

@@ -10,7 +10,7 @@ use crate::format::{Field, Formats};
 use crate::model::{Ending, Job, LogFile, Transcript};
 use crate::survey::Alarms;
 use crate::text::{FileId, LONGEST_LINE, Lines, Window};
-use crate::writer::{ChannelKey, Discard, Margins, Sink, Splitter};
+use crate::writer::{ChannelKey, Discard, KnownHeads, Margins, Sink, Splitter};
 
 /// Reads a job's files one after another, in chunks of any size.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub(crate) struct Reader {
     files: Vec<LogFile>,
     pub(super) current: Option<(Lines, Splitter)>,
     /// For the next file.
-    pub(super) spare: Option<Splitter>,
+    spare: Option<Splitter>,
     pub(super) margins: Margins,
     pub(super) alarms: Alarms,
     notices: Vec<String>,
@@ -104,6 +104,23 @@ impl Reader {
 
     pub(crate) fn formats(&self) -> &Formats {
         &self.formats
+    }
+
+    /// How its lines start, for the reader of a like job.
+    pub(crate) fn known_heads(&self) -> KnownHeads {
+        let splitter = self
+            .current
+            .as_ref()
+            .map(|it| &it.1)
+            .or(self.spare.as_ref());
+        splitter
+            .map(Splitter::heads_of_any_file)
+            .unwrap_or_default()
+    }
+
+    /// To be called before the first file.
+    pub(crate) fn set_known_heads(&mut self, heads: KnownHeads) {
+        self.spare = Some(Splitter::new(heads));
     }
 
     /// For a caller that knows how the job exited.

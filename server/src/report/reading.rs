@@ -83,6 +83,10 @@ impl Reading {
         }
     }
 
+    pub(crate) fn reader(&mut self) -> &mut Reader {
+        &mut self.reader
+    }
+
     pub(crate) fn set_exit_status(&mut self, status: i64) {
         self.reader.set_exit_status(status);
     }

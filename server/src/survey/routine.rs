@@ -27,6 +27,7 @@ struct Message<'a> {
     /// One process printed it, did other work, and printed it again.
     recurs: bool,
     weight: Weight,
+    wording: Wording,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +70,7 @@ pub(super) fn leave_out(streams: &mut [Vec<Noted>]) -> Routine {
             return Routine::default();
         }
         if message.count >= FEWEST_REPEATS {
-            message.weight = weight(message.example);
+            weigh(message);
         }
     }
     for (lines, own) in streams.iter().zip(&of_streams) {
@@ -77,11 +78,7 @@ pub(super) fn leave_out(streams: &mut [Vec<Noted>]) -> Routine {
     }
     let both = streams.iter().zip(&of_streams);
     let wanted = Vec::from_iter(both.map(|(lines, own)| wanted(lines, own, &messages)));
-    let of_message = |message: &Message<'_>| {
-        let mut wording = Wording::of(&message.example.to_str_lossy());
-        wording.rank = None;
-        (mask::letters(message.example), wording)
-    };
+    let of_message = |it: &Message<'_>| (mask::letters(it.example), it.wording);
     let routine = Routine(
         messages
             .iter()
@@ -108,6 +105,7 @@ fn messages(streams: &[Vec<Noted>]) -> (Vec<Message<'_>>, Vec<Vec<usize>>) {
                 count: 0,
                 recurs: false,
                 weight: Weight::Telling,
+                wording: Wording::default(),
             });
         }
         messages[index].count += 1;
@@ -119,9 +117,8 @@ fn messages(streams: &[Vec<Noted>]) -> (Vec<Message<'_>>, Vec<Vec<usize>>) {
 }
 
 /// Whatever its numbers are: `0 errors` is calm, but `3 errors` is not.
-fn weight(example: &[u8]) -> Weight {
-    let weigh = |text: &str| {
-        let it = Wording::of(text);
+fn weigh(message: &mut Message<'_>) {
+    let weight = |it: &Wording| {
         let is_marked = it.tag.is_some() || it.is_ending || it.is_defeat || it.is_hollow;
         match it.complaint() {
             _ if is_marked || it.is_normal_end || it.is_recovery || it.has_address => {
@@ -132,8 +129,15 @@ fn weight(example: &[u8]) -> Weight {
             _ => Weight::Telling,
         }
     };
-    let text = example.to_str_lossy();
-    weigh(&text).max(weigh(&text.replace('0', "1")))
+    let text = message.example.to_str_lossy();
+    message.wording = Wording::of(&text);
+    message.wording.rank = None;
+    message.weight = weight(&message.wording);
+    if mask::tokens(message.example).any(|token| token.text == b"0") {
+        message.weight = message
+            .weight
+            .max(weight(&Wording::of(&text.replace('0', "1"))));
+    }
 }
 
 fn find_recurring(lines: &[Noted], own: &[usize], messages: &mut [Message<'_>]) {

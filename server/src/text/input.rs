@@ -127,7 +127,11 @@ fn logs_in_folder(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let (mut files, mut plain) = (Vec::new(), Vec::new());
     for entry in walk(folder) {
         let path = match entry {
-            Ok(entry) if entry.path().is_file() => entry.into_path(),
+            Ok(entry)
+                if entry.file_type().is_some_and(|it| it.is_file()) || entry.path().is_file() =>
+            {
+                entry.into_path()
+            }
             Err(ignore::Error::WithPath { path, .. }) => {
                 files.push(path);
                 continue;

@@ -125,6 +125,25 @@ impl Known {
         differences == 0
     }
 
+    /// Equal only for lines with the same prefixes and writer.
+    #[inline(always)]
+    fn hash_of_writer(&self, window: &Window, index: usize) -> u64 {
+        let first_bytes = window.first_bytes(index);
+        let words = first_bytes.as_chunks().0.iter().zip(self.writer);
+        let mix = |hash: u64, (&word, mask): (&[u8; 8], u64)| {
+            let product =
+                u128::from(hash ^ (u64::from_ne_bytes(word) & mask)) * 0x9e37_79b9_7f4a_7c15;
+            product as u64 ^ (product >> 64) as u64
+        };
+        let length =
+            self.head.label.end + self.head.body.prefix.map_or(0, |_| self.head.body.start);
+        match length {
+            ..=16 => words.take(2).fold(self.layout, mix),
+            17..=32 => words.take(4).fold(self.layout, mix),
+            _ => words.fold(self.layout, mix),
+        }
+    }
+
     /// Whether a prefix with tabs fits the line, which its first bytes do not tell.
     fn is_overruled(&self, formats: &Formats, line: &[u8]) -> bool {
         self.starts.iter().any(|&start| {
@@ -184,14 +203,17 @@ impl KnownHeads {
 
     /// The head of an earlier line, where this one's differs only in the label's numbers.
     #[inline(always)]
-    pub(super) fn like(&self, formats: &Formats, window: &Window, index: usize) -> Option<&Head> {
-        let known = self.find(formats, window, index)?;
-        known.is_bare.then_some(&known.head)
+    pub(super) fn like(
+        &self,
+        formats: &Formats,
+        window: &Window,
+        index: usize,
+    ) -> Option<(&Head, u64)> {
+        let known = self.find(formats, window, index).filter(|it| it.is_bare)?;
+        Some((&known.head, known.hash_of_writer(window, index)))
     }
 
-    /// The head of an earlier line, where this one's prefixes differ only in their digits.
-    ///
-    /// With it comes a hash that is equal only for lines with the same prefixes and writer.
+    /// The same where its own prefixes differ in their digits too.
     #[inline(always)]
     pub(super) fn whole(
         &self,
@@ -202,21 +224,7 @@ impl KnownHeads {
         let known = self
             .find(formats, window, index)
             .filter(|it| !it.is_partial)?;
-        let first_bytes = window.first_bytes(index);
-        let words = first_bytes.as_chunks().0.iter().zip(known.writer);
-        let mix = |hash: u64, (&word, mask): (&[u8; 8], u64)| {
-            let product =
-                u128::from(hash ^ (u64::from_ne_bytes(word) & mask)) * 0x9e37_79b9_7f4a_7c15;
-            product as u64 ^ (product >> 64) as u64
-        };
-        let length =
-            known.head.label.end + known.head.body.prefix.map_or(0, |_| known.head.body.start);
-        let hash = match length {
-            ..=16 => words.take(2).fold(known.layout, mix),
-            17..=32 => words.take(4).fold(known.layout, mix),
-            _ => words.fold(known.layout, mix),
-        };
-        Some((&known.head, hash))
+        Some((&known.head, known.hash_of_writer(window, index)))
     }
 
     #[inline(always)]

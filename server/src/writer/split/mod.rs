@@ -3,7 +3,7 @@
 mod ordinary;
 mod sample;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use sample::Sample;
 
@@ -50,6 +50,8 @@ pub(crate) struct Splitter {
     batch: Vec<(ChannelId, usize, usize, usize)>,
     style: Style,
     known_heads: KnownHeads,
+    /// By the hash that comes with a known head: its channel, and the task that its label names.
+    channels: FxHashMap<u64, (ChannelId, Option<u32>)>,
     wrapping: Wrapping,
     unfinished: Unfinished,
     torn_frames: TornFrames,
@@ -77,6 +79,12 @@ impl Splitter {
         lines.prepend(&self.waiting);
         let done = self.read_window(formats, lines, is_last, listener);
         self.waiting.keep_tail(lines, done);
+    }
+
+    /// None where this file has shown labels, which another need not have.
+    pub(crate) fn heads_of_any_file(&self) -> KnownHeads {
+        let heads = (self.style.version() == 0).then(|| self.known_heads.clone());
+        heads.unwrap_or_default()
     }
 
     /// A job's files start their lines alike, unless one has shown labels of its own.

@@ -15,6 +15,7 @@ use crate::writer::registry::ChannelKey;
 use crate::writer::style::Style;
 
 const BATCH: usize = 128;
+const MOST_CHANNELS: usize = 1 << 15;
 
 impl Splitter {
     /// Reads some of these lines if it can, and returns the index of the first that is left.
@@ -34,8 +35,9 @@ impl Splitter {
         {
             return lines.start;
         }
-        let (known, style) = (&self.known_heads, &self.style);
-        let Some(mut head) = ordinary(formats, known, style, window, lines.start) else {
+        let (known_heads, style) = (&self.known_heads, &self.style);
+        let Some((mut head, mut hash)) = ordinary(formats, known_heads, style, window, lines.start)
+        else {
             return lines.start;
         };
         let mut body = head.body;
@@ -44,11 +46,19 @@ impl Splitter {
         let (registry, batch) = (listener.registry(), &mut self.batch);
         batch.clear();
         for index in lines.clone().take(BATCH) {
-            let mut slots = head.label.slots;
-            slots.read_numbers_again(window.text(index));
-            let key = registry.key(&ChannelKey::default(), &slots, window.text(index));
-            let next = ordinary(formats, known, style, window, index + 1);
-            let (Some(channel), Some(next)) = (registry.known_channel(key), next) else {
+            let known = self.channels.get(&hash).copied();
+            let known = known.or_else(|| {
+                let mut slots = head.label.slots;
+                slots.read_numbers_again(window.text(index));
+                let key = registry.key(&ChannelKey::default(), &slots, window.text(index));
+                let found = (registry.known_channel(key)?, slots.task);
+                if self.channels.len() < MOST_CHANNELS {
+                    self.channels.insert(hash, found);
+                }
+                Some(found)
+            });
+            let next = ordinary(formats, known_heads, style, window, index + 1);
+            let (Some((channel, task)), Some((next, next_hash))) = (known, next) else {
                 break;
             };
             let may_be_spilt = !head.is_labelled() && self.previous.is_some_and(|it| it.1);
@@ -58,7 +68,7 @@ impl Splitter {
                 break;
             }
             let label = &head.label;
-            if let Some((prefix, task)) = label.task_prefix.zip(slots.task) {
+            if let Some((prefix, task)) = label.task_prefix.zip(task) {
                 registry.count_label(prefix, task);
             }
             if head.is_labelled() || window.text(index).len() > label.end + head.body.start {
@@ -66,7 +76,7 @@ impl Splitter {
                 self.previous = Some((channel, spills));
             }
             batch.push((channel, label.end, head.body.start, label.stamp_length()));
-            head = next;
+            (head, hash) = (next, next_hash);
         }
         batch.iter().for_each(|line| registry.warm(line.0));
 
@@ -89,7 +99,7 @@ impl Splitter {
     }
 }
 
-/// The head of a line like this one, if this one is ordinary.
+/// The head of a line like this one, if this one is ordinary, and the hash of its label.
 #[inline(always)]
 fn ordinary<'a>(
     formats: &Formats,
@@ -97,14 +107,15 @@ fn ordinary<'a>(
     style: &Style,
     window: &Window,
     index: usize,
-) -> Option<&'a Head> {
+) -> Option<(&'a Head, u64)> {
     let is_simple =
         |line: &&TextLine| !line.is_marked && !line.follows_return() && line.rank.is_none();
     window.lines.get(index).filter(is_simple)?;
     let line = window.text(index);
-    let head = known_heads.like(formats, window, index)?;
+    let (head, hash) = known_heads.like(formats, window, index)?;
     let label = &head.label;
     let says = line[label.end + head.body.start..].trim_ascii_end();
     let is_torn = may_be_torn(formats, window, index, head);
-    (!is_torn && !formats.triggers.any(says, false) && style.has_decided(label)).then_some(head)
+    (!is_torn && !formats.triggers.any(says, false) && style.has_decided(label))
+        .then_some((head, hash))
 }
