@@ -10,6 +10,8 @@ use crate::source::Passage;
 
 /// No program or terminal wraps its lines at fewer columns.
 const SHORTEST_WRAPPED: usize = 40;
+/// In a test, a statement this long holds data.
+const FIXTURE_LINES: u32 = 8;
 /// What programs draw around a message.
 const FRAME: [char; 7] = [' ', '\t', '*', '|', '#', '!', '='];
 
@@ -122,8 +124,10 @@ fn best<'a>(
             };
             let best = &mut best[usize::from(found.is_test())];
             let best_score = best.first().map_or(isize::MIN, |it| it.fit.score);
-            // Tests quote parts of other programs' messages.
-            let is_credible = || !found.is_test() || found.fit.says_all(&line);
+            // Tests quote parts of other programs' messages, and whole logs of theirs.
+            let is_fixture =
+                !entry.traits.is_passed || entry.last_line - entry.first_line >= FIXTURE_LINES;
+            let is_credible = || !found.is_test() || (!is_fixture && found.fit.says_all(&line));
             if found.fit.score >= best_score && is_answer(&found) && is_credible() {
                 best.retain(|_| found.fit.score == best_score);
                 best.push(found);

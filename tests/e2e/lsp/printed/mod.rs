@@ -252,3 +252,23 @@ fn the_hover_of_a_first_cause_without_a_stack_quotes_its_statement() {
     let wanted = ["Printed by [solver.c:3](", quote, "`cfl = 1.040`"];
     assert_holds(&client.hover(&log, "CFL"), &wanted);
 }
+
+#[test]
+fn a_log_that_a_test_holds_is_no_answer() {
+    let test = "OUTPUT = \"\"\"\n Convergence has been achieved at last\n\"\"\"\nprint('the reference energy has drifted')\n";
+    check(
+        &[("tests/test_reader.py", test)],
+        &[
+            (
+                " Convergence has been achieved at last\n",
+                "Convergence",
+                "",
+            ),
+            (
+                "the reference energy has drifted\n",
+                "energy",
+                "test_reader.py:4",
+            ),
+        ],
+    );
+}
