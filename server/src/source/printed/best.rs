@@ -46,7 +46,7 @@ pub(super) fn of_passage<'a>(index: &'a Index, passage: &Passage) -> Vec<Match<'
 }
 
 pub(super) fn of_line<'a>(index: &'a Index, text: &str) -> Vec<Match<'a>> {
-    best(index, text, |it| {
+    best(index, text, 1, |it| {
         it.fit.is_answer(it.entry.traits, &it.line)
     })
 }
@@ -69,7 +69,7 @@ fn unwrapped<'a>(index: &'a Index, passage: &Passage, explained: usize) -> Vec<M
     if before.is_empty() && after.is_empty() {
         return Vec::new();
     }
-    best(index, &[before, own, after].concat(), |it| {
+    best(index, &[before, own, after].concat(), 2, |it| {
         let (fit, line) = (&it.fit, &it.line);
         let here = |bytes: &std::ops::Range<usize>| bytes.start.max(start)..bytes.end.min(end);
         let matched = fit.found().filter_map(|span| line.bytes.get(here(span)));
@@ -90,7 +90,7 @@ fn wrapped_by<'a>(index: &'a Index, outer: &Match<'a>) -> Vec<Match<'a>> {
     if !text.contains(' ') {
         return Vec::new();
     }
-    best(index, text, |it| {
+    best(index, text, 1, |it| {
         let traits = it.entry.traits;
         (traits.is_passed && traits.is_phrase && !it.is_test())
             && it.fit.letters >= SHORT_MESSAGE
@@ -98,9 +98,11 @@ fn wrapped_by<'a>(index: &'a Index, outer: &Match<'a>) -> Vec<Match<'a>> {
     })
 }
 
+/// An answer has at least `fragments` of its two longest in the text.
 fn best<'a>(
     index: &'a Index,
     text: &str,
+    fragments: u8,
     is_answer: impl Fn(&Match<'a>) -> bool,
 ) -> Vec<Match<'a>> {
     let line = Arc::new(Line::new(text));
@@ -111,7 +113,7 @@ fn best<'a>(
         let Some(templates) = &file.templates else {
             continue;
         };
-        for entry in templates.candidates(&grams) {
+        for entry in templates.candidates(&grams, fragments) {
             let Some(fit) = Fit::of(templates.pattern(entry), entry.traits, &line) else {
                 continue;
             };

@@ -16,8 +16,8 @@ const GRAM: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Templates {
-    /// For each entry, the grams at both ends of its two longest fragments.
-    keys: Vec<[[u16; 2]; 2]>,
+    /// For each entry, the grams at both ends and in the middle of its two longest fragments.
+    keys: Vec<[[u16; 3]; 2]>,
     entries: Vec<Entry>,
     patterns: Vec<u8>,
 }
@@ -65,11 +65,18 @@ impl Templates {
         self.entries.len()
     }
 
-    /// The entries of which one of the two longest fragments may be in the line.
-    pub(super) fn candidates<'a>(&'a self, grams: &Grams) -> impl Iterator<Item = &'a Entry> {
-        let may_be_there = |ends: &[u16; 2]| ends.iter().all(|gram| grams.has(*gram));
+    /// The entries of which at least `fragments` of the two longest may be in the line.
+    pub(super) fn candidates<'a>(
+        &'a self,
+        grams: &Grams,
+        fragments: u8,
+    ) -> impl Iterator<Item = &'a Entry> {
+        // Without branches, which the processor could not predict.
+        let may_be_there = |key: &[u16; 3]| key.iter().fold(1, |all, gram| all & grams.has(*gram));
         let all = self.keys.iter().zip(&self.entries);
-        all.filter_map(move |(keys, entry)| keys.iter().any(may_be_there).then_some(entry))
+        all.filter_map(move |([one, other], entry)| {
+            (may_be_there(one) + may_be_there(other) >= fragments).then_some(entry)
+        })
     }
 
     /// The patterns of all the texts and lines of an entry's statement.
@@ -127,26 +134,27 @@ impl LineEnds {
 }
 
 /// The hashes of every run of up to [`GRAM`] bytes in a line.
-pub(super) struct Grams(Vec<u64>);
+pub(super) struct Grams(Box<[u8; 1 << 16]>);
 
 impl Grams {
     pub(super) fn of(line: &Line) -> Self {
-        let mut bits = vec![0_u64; 1 << 10];
+        let mut seen = Box::new([0; 1 << 16]);
         for gram in (1..=GRAM)
             .flat_map(|length| line.bytes.windows(length))
             .map(hash)
         {
-            bits[usize::from(gram >> 6)] |= 1 << (gram & 63);
+            seen[usize::from(gram)] = 1;
         }
-        Self(bits)
+        Self(seen)
     }
 
-    fn has(&self, gram: u16) -> bool {
-        self.0[usize::from(gram >> 6)] >> (gram & 63) & 1 == 1
+    /// 1 or 0.
+    fn has(&self, gram: u16) -> u8 {
+        self.0[usize::from(gram)]
     }
 }
 
-fn keys(pattern: &[u8]) -> [[u16; 2]; 2] {
+fn keys(pattern: &[u8]) -> [[u16; 3]; 2] {
     let mut longest: [(usize, &[u8]); 2] = Default::default();
     let fragments = pattern::fragments(pattern).map(pattern::unframed);
     for fragment in fragments.map(|it| (letters(it), it)) {
@@ -162,7 +170,8 @@ fn keys(pattern: &[u8]) -> [[u16; 2]; 2] {
     }
     longest.map(|(_, fragment)| {
         let length = fragment.len().min(GRAM);
-        [&fragment[..length], &fragment[fragment.len() - length..]].map(hash)
+        let last = fragment.len() - length;
+        [0, last / 2, last].map(|start| hash(&fragment[start..][..length]))
     })
 }
 

@@ -267,7 +267,7 @@ fn a_log_that_a_test_holds_is_no_answer() {
             (
                 "the reference energy has drifted\n",
                 "energy",
-                "test_reader.py:4",
+                "tests/test_reader.py:4",
             ),
         ],
     );
