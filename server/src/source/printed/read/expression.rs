@@ -334,11 +334,19 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `words` are separated by blanks, and case does not matter.
+    /// `words` are in lower case and separated by blanks. The token's case does not matter.
     pub(super) fn is_among(&self, token: &Token, words: &str) -> bool {
-        let spelling = self.spelling(token);
-        let mut words = words.as_bytes().split(|byte| *byte == b' ');
-        !spelling.is_empty() && words.any(|word| word.eq_ignore_ascii_case(spelling))
+        let (spelling, words) = (self.spelling(token), words.as_bytes());
+        let Some(first) = spelling.first().map(u8::to_ascii_lowercase) else {
+            return false;
+        };
+        // Splitting the list for every token took a fifth of the time of reading a file.
+        memchr::memchr_iter(first, words).any(|start| {
+            let end = start + spelling.len();
+            (start == 0 || words[start - 1] == b' ')
+                && words.get(end).is_none_or(|next| *next == b' ')
+                && (words.get(start..end)).is_some_and(|it| it.eq_ignore_ascii_case(spelling))
+        })
     }
 
     fn starts_with(&self, tokens: &[Token], words: &[&str]) -> bool {
