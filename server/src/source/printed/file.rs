@@ -13,6 +13,8 @@ use crate::language::Language;
 const FARTHEST_START: u32 = 8;
 /// Long enough to span two words, since single ones are in thousands of messages.
 const GRAM: usize = 8;
+/// No hash has this value.
+const NO_GRAM: u16 = 0;
 
 #[derive(Default)]
 pub(super) struct Templates {
@@ -44,7 +46,13 @@ impl Templates {
                 return;
             }
             let start = all.patterns.len() as u32;
-            all.keys.push(keys(&pattern));
+            // A short lone word is never an answer, only a help in ties, and thousands can be the same.
+            let is_sought = traits(&template).is_phrase || letters(&pattern) >= SHORT_MESSAGE;
+            all.keys.push(if is_sought {
+                keys(&pattern)
+            } else {
+                [[NO_GRAM; 3]; 2]
+            });
             all.patterns.extend_from_slice(&pattern);
             all.entries.push(Entry {
                 line: line_ends.target(&template),
@@ -177,5 +185,5 @@ fn keys(pattern: &[u8]) -> [[u16; 3]; 2] {
 
 fn hash(gram: &[u8]) -> u16 {
     let packed = gram.iter().fold(0, |all, byte| all << 8 | u64::from(*byte));
-    (packed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as u16
+    ((packed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as u16).max(NO_GRAM + 1)
 }
