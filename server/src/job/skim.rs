@@ -184,6 +184,10 @@ impl Reader {
         Some((skimmer, lines.count()))
     }
 
+    pub(crate) fn writer_count(&self) -> usize {
+        self.recogniser.findings.registry.writers.len()
+    }
+
     /// Does what `feed` does, and returns how many bytes the digests saved it.
     pub(crate) fn feed_skimmed(&mut self, stretch: &[u8], digests: Vec<Digest>) -> usize {
         let (mut fed, mut saved) = (0, 0);

@@ -17,6 +17,8 @@ const CHUNK: usize = 128 << 10;
 const FEWEST_STRETCHES: usize = 2;
 const MOST_STRETCHES: usize = 32;
 const LONGEST_PAUSE: u32 = 64;
+/// More in one step show that ranks are crashing, which leaves nothing to skim.
+const MOST_NEW_WRITERS: usize = 10_000;
 
 /// The state of one file.
 pub(super) struct Skimming {
@@ -63,8 +65,12 @@ impl Skimming {
     ) -> io::Result<u64> {
         let is_due = self.pause == 0 && self.fed >= self.stretch_bytes as u64;
         let Some((skimmer, lines)) = is_due.then(|| reader.skimmer()).flatten() else {
-            self.pause = self.pause.saturating_sub(1);
-            return feed_stretch(reader, input, &mut Discard).inspect(|length| self.fed += length);
+            let writers = reader.writer_count();
+            let length = feed_stretch(reader, input, &mut Discard)?;
+            let is_crowded = reader.writer_count() - writers > MOST_NEW_WRITERS;
+            self.pause = self.pause.saturating_sub(1).max(is_crowded.into());
+            self.fed += length;
+            return Ok(length);
         };
         let before = self.saved;
         let length = self.skim(reader, input, &skimmer, lines)?;
