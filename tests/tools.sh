@@ -30,6 +30,7 @@ need() {
         provide 'have aarch64-linux-gnu-gcc powerpc64le-linux-gnu-gcc qemu-aarch64 qemu-ppc64le' \
           'gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu libc6-dev-ppc64el-cross qemu-user' ''
         ;;
+      cross-rust) provide have_cross_rust '' 'rust rust-std-aarch64-unknown-linux-gnu rust-std-powerpc64le-unknown-linux-gnu' ;;
       git | tmux | shellcheck) provide "have $tool" "$tool" "$tool" ;;
       node) provide have_node 'nodejs npm' 'nodejs=22' ;;
       neovim) provide have_neovim neovim nvim ;;
@@ -96,6 +97,12 @@ pip_install() {
 have_pip() { python3 -m pip --version >/dev/null 2>&1; }
 have_venv() { have_pip && python3 -c 'import ensurepip' 2>/dev/null; }
 have_node() { have node npm && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; }
+have_cross_rust() {
+  local architecture
+  for architecture in aarch64 powerpc64le; do
+    [[ -d $(rustc --print target-libdir --target "$architecture-unknown-linux-gnu") ]] || return 1
+  done
+}
 have_chromium() { have chromium || have google-chrome || have chromium-browser; }
 have_open_mpi() { have mpicc.openmpi mpirun.openmpi || { have mpicc mpirun && mpirun --version 2>&1 | grep -q 'Open MPI'; }; }
 
