@@ -10,7 +10,7 @@ use crate::model::{
     Event, Identity, Mapping, PrintedPosition, RankSet, Runs, Signal, StackFrame, Time, Wait,
     WriterId,
 };
-use crate::text::{LineNumber, Place};
+use crate::text::{FileId, LineNumber, Place};
 use crate::writer::Registry;
 
 pub(crate) const MOST_EVENTS: usize = 300_000;
@@ -27,6 +27,8 @@ pub(crate) struct Findings {
     pub notes_seen: BTreeSet<Arc<str>>,
     pub stacks: Vec<PrintedStack>,
     pub epochs: Vec<Epoch>,
+    /// The files that end in lost output or in the middle of a progress bar.
+    pub cut_off: BTreeSet<FileId>,
     /// At so many events or stacks, repeats are counted and left out again.
     pub(super) next_thinning: usize,
     pub dropped_events: u64,

@@ -260,6 +260,8 @@ impl Reader {
         }
         self.spare = Some(splitter.for_next_file());
         file.lines = lines.count();
+        let findings = &mut self.recogniser.findings;
+        (findings.cut_off).extend(lines.is_cut_off().then_some(findings.registry.file));
         let name = if file.path.is_empty() {
             "The log"
         } else {

@@ -13,6 +13,7 @@ use crate::writer::ChannelId;
 /// More lines than a message and a clean-up usually have.
 const LINES_OF_GOING_ON: u32 = 20;
 const LINES_OF_A_MESSAGE: u32 = 2;
+const FEWEST_RETRIES: u32 = 3;
 
 /// `cases` are the processes' own, in order.
 pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut [Case]) {
@@ -20,7 +21,7 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
     let ends = last_clocks(evidence, identities, cases);
     let mut next_clocks: FxHashMap<ChannelId, u32> = FxHashMap::default();
     let mut failed_later: FxHashMap<Process, bool> = FxHashMap::default();
-    let mut outlived = FxHashSet::default();
+    let (retries, mut outlived) = (retries(evidence, cases), FxHashSet::default());
     for case in cases.iter_mut().rev() {
         let first = case.events[0];
         let next_clock =
@@ -47,11 +48,7 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
         let undisturbed = lines.min(next_clock.unwrap_or(end).saturating_sub(event.clock.1));
         // Where work goes on after a repeat, it went on after the earlier ones too.
         let mut is_outlived = || {
-            let words = event
-                .sentences
-                .last()
-                .map(|it| mask::hash(it.text.as_bytes()));
-            let message = (writer.channel, run, words);
+            let message = (message_of(evidence, last), run);
             outlived.extend((undisturbed > LINES_OF_A_BUFFER).then_some(message));
             outlived.contains(&message)
         };
@@ -63,6 +60,7 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
             _ if !is_own && is_outlived() => Aftermath::Much,
             _ if !is_own => Aftermath::Nothing,
             _ if lines > LINES_OF_GOING_ON || fails_again => Aftermath::Much,
+            _ if lines > 0 && retries.contains(&message_of(evidence, last)) => Aftermath::Much,
             _ if lines > LINES_OF_A_MESSAGE => Aftermath::Little,
             _ => Aftermath::Nothing,
         };
@@ -70,6 +68,32 @@ pub(super) fn weigh(evidence: Evidence<'_>, identities: &Identities, cases: &mut
             (case.is_fatal, case.kind) = (false, Kind::Error);
         }
     }
+}
+
+/// Equal for the same words in the same channel.
+fn message_of(evidence: Evidence<'_>, event: usize) -> (ChannelId, Option<u64>) {
+    let words = evidence.event(event).sentences.last();
+    (
+        channel_of(evidence, event),
+        words.map(|it| mask::hash(it.text.as_bytes())),
+    )
+}
+
+/// The exceptions that were printed again and again, with work in between.
+fn retries(evidence: Evidence<'_>, cases: &[Case]) -> FxHashSet<(ChannelId, Option<u64>)> {
+    let mut seen: FxHashMap<_, (u32, u32)> = FxHashMap::default();
+    let events = cases.iter().flat_map(|case| &case.events);
+    for &event in
+        events.filter(|&&it| evidence.form(it).catchable && evidence.event(it).clock.0 > 0)
+    {
+        let (clock, times) = seen.entry(message_of(evidence, event)).or_default();
+        let now = evidence.event(event).clock.0;
+        *times += u32::from(std::mem::replace(clock, now) < now);
+    }
+    let often = seen
+        .into_iter()
+        .filter(|(_, (_, times))| *times >= FEWEST_RETRIES);
+    often.map(|(message, _)| message).collect()
 }
 
 /// Its last report, if the process can have outlived them all.

@@ -6,6 +6,7 @@
 mod alarms;
 mod block;
 mod divergence;
+mod ending;
 mod guess;
 mod routine;
 mod score;
@@ -32,8 +33,6 @@ use stream::Stream;
 use vocabulary::VOCABULARY;
 
 const MOST_GUESSES: usize = 64;
-/// Timings and a script's clean-up can follow a normal end for so many lines.
-const LINES_AFTER_AN_END: u32 = 24;
 
 type UsualLines = FxHashSet<(WriterId, LineNumber)>;
 
@@ -75,15 +74,20 @@ pub(crate) fn survey(
     }
     let of_launch = |(streams, limit): (Vec<Stream>, Option<_>)| Survey {
         silence: limit.and_then(|limit| silence::silence(&streams, limit)),
-        ..of_launch(&streams, &deaths, &usual)
+        ..of_launch(&streams, findings, &deaths, &usual)
     };
     streams.into_iter().zip(limits).map(of_launch).collect()
 }
 
-fn of_launch(streams: &[Stream], deaths: &Deaths, usual: &UsualLines) -> Survey {
-    let normal_end = normal_end(streams);
+fn of_launch(
+    streams: &[Stream],
+    findings: &Findings,
+    deaths: &Deaths,
+    usual: &UsualLines,
+) -> Survey {
+    let (normal_end, last_line) = ending::ending(streams, &findings.cut_off);
     let mut survey = Survey {
-        last_line: (streams.iter().filter_map(Stream::last_line)).max_by_key(|it| it.place),
+        last_line,
         ..Survey::default()
     };
     let busiest = streams.iter().max_by_key(|stream| stream.work_after(0));
@@ -114,15 +118,6 @@ fn of_launch(streams: &[Stream], deaths: &Deaths, usual: &UsualLines) -> Survey 
     survey.guesses.truncate(MOST_GUESSES);
     survey.normal_end = normal_end;
     survey
-}
-
-/// The last sign of a normal end, if its file holds little more of the launch.
-fn normal_end(streams: &[Stream]) -> Option<Quote> {
-    let sign = (streams.iter().filter_map(Stream::normal_end)).max_by_key(|it| it.place)?;
-    let in_file = streams.iter().filter(|it| it.file == sign.place.file);
-    let after: Vec<u32> = in_file.map(|it| it.work_after(sign.place.line)).collect();
-    let is_late = |&lines: &u32| lines <= LINES_AFTER_AN_END;
-    after.iter().all(is_late).then_some(sign)
 }
 
 /// What the file is, like `a script`, where its lines show that it is not the log of a job.

@@ -7,7 +7,7 @@ use super::routine::{self, Routine};
 use super::wording::Wording;
 use crate::failure::Findings;
 use crate::mask;
-use crate::model::{Kind, Owner, Quote, Time, WriterId};
+use crate::model::{Kind, Owner, Quote, Rank, Time, WriterId};
 use crate::text::{FileId, LineNumber, Place};
 use crate::writer::{ChannelId, Noted};
 
@@ -21,6 +21,7 @@ pub(super) struct Stream {
     pub channel: ChannelId,
     /// One process wrote them all.
     pub is_exclusive: bool,
+    pub rank: Option<Rank>,
     pub lines: Vec<Line>,
 }
 
@@ -78,6 +79,7 @@ pub(super) fn streams(noted: Vec<Noted>, findings: &Findings, owners: &[Owner]) 
             file: findings.epochs[epoch as usize].start.file,
             channel,
             is_exclusive,
+            rank: (owners[noted.first()?.writer.0 as usize].rank).filter(|_| is_exclusive),
             lines: lines(&noted, is_exclusive, &routine),
         })
     };

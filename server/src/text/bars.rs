@@ -44,15 +44,24 @@ pub(super) fn cut_off(window: &mut Window) {
     window.lines = lines;
 }
 
-/// Whether the text is a bar with nothing after it.
+/// Whether the text is one bar with nothing after it.
 pub(super) fn is_bar(text: &[u8]) -> bool {
     let text = text.trim_ascii_end();
-    text.ends_with(b"]") && end_of_bar(text) == Some(text.len())
+    text.ends_with(b"]") && end_of_bar(text) == Some(text.len()) && bars(text).nth(1).is_none()
+}
+
+pub(super) fn is_full(bar: &[u8]) -> bool {
+    bars(bar).any(|at| bar[..at].ends_with(b"100"))
+}
+
+/// Where each percentage ends, the last first.
+fn bars(text: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memrchr_iter(BAR[0], text).filter(|&at| text[at..].starts_with(BAR))
 }
 
 /// The last bar ends with the bracket after its elapsed and remaining time.
 fn end_of_bar(line: &[u8]) -> Option<usize> {
-    let bar = memchr::memrchr_iter(BAR[0], line).find(|&at| line[at..].starts_with(BAR))?;
+    let bar = bars(line).next()?;
     let mut brackets = memchr::memchr_iter(b'[', &line[bar..]).map(|offset| bar + offset);
     let times = brackets.find(|&at| line[at - 1] == b' ')?;
     let end = times + memchr::memchr(b']', &line[times..])?;

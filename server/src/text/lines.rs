@@ -37,6 +37,8 @@ pub(crate) struct Lines {
     follows_odd: bool,
     /// The next part follows a hole, so its writer is open.
     follows_hole: bool,
+    /// The line whose last part so far is a hole, or a bar that is not full.
+    unfinished: Option<LineNumber>,
     pub first_overlong: Option<LineNumber>,
     pub first_hole: Option<LineNumber>,
 }
@@ -112,6 +114,11 @@ impl Lines {
 
     pub(crate) fn count(&self) -> LineNumber {
         self.complete
+    }
+
+    /// Whether the last line shows that more was under way.
+    pub(crate) fn is_cut_off(&self) -> bool {
+        self.unfinished == Some(self.complete)
     }
 
     pub(crate) fn is_binary(&self) -> bool {
@@ -207,6 +214,7 @@ impl Lines {
                 is_sure || is_first,
             );
             if is_sure {
+                self.unfinished = Some(self.complete.saturating_add(1));
                 self.first_hole
                     .get_or_insert(self.complete.saturating_add(1));
             }
@@ -217,8 +225,13 @@ impl Lines {
     fn push_part(&mut self, bytes: &[u8], length: usize, ends_line: bool) {
         let follows_return = self.column > 0 && !std::mem::take(&mut self.follows_hole);
         let end_column = self.column.saturating_add(narrow(length));
+        let is_bar = bars::is_bar(bytes);
+        if !bytes.is_empty() {
+            self.unfinished =
+                (is_bar && !bars::is_full(bytes)).then(|| self.complete.saturating_add(1));
+        }
         // A bar redraws itself thousands of times in one line, and says nothing.
-        let is_redrawn = follows_return && (self.yielded || !ends_line) && bars::is_bar(bytes);
+        let is_redrawn = follows_return && (self.yielded || !ends_line) && is_bar;
         if (!bytes.is_empty() && !is_redrawn) || (ends_line && !self.yielded) {
             let out = &mut self.window.bytes;
             let start = out.len() as u32;

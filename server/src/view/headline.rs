@@ -150,8 +150,12 @@ pub(crate) fn explanation(job: &Job) -> Option<String> {
     let ending = &job.ending;
     match (job.outcome, &job.first_cause, &ending.normal_end) {
         (Outcome::Finished, _, Some(end)) => Some(format!(
-            "Line {} shows a normal end: \"{}\".",
+            "Line {}{} shows a normal end: \"{}\".",
             end.place.line,
+            match &job.files[..] {
+                [_] => String::new(),
+                files => format!(" of {}", files[end.place.file.0 as usize].path),
+            },
             shortened(&end.text, LONGEST_QUOTE / 2)
         )),
         (Outcome::Finished, _, None) => Some("The job exited with status 0.".to_owned()),

@@ -1,5 +1,6 @@
 //! Reading: who wrote what, what failed, and what failed first.
 
+mod endings;
 mod forms;
 mod guesses;
 mod labelled;

@@ -79,3 +79,29 @@ fn after_a_hole_of_nuls_a_line_has_its_own_label_or_none() {
         assert!(!notices.contains("longer than"));
     }
 }
+
+#[test]
+fn an_exception_that_a_rank_retries_yields_to_another_ranks() {
+    let fatal = RETRY.replace("TimeoutError: retrying\nstep", "ValueError: bad shape");
+    let log = labelled("1: ", &RETRY.repeat(5)) + &labelled("2: ", &fatal);
+    let report = triage(&(log + "srun: error: n1: task 2: Exited with exit code 1\n"));
+    assert_eq!(report["reason"], "ValueError: bad shape");
+}
+
+#[test]
+fn a_further_suspect_is_shown_with_the_line_of_its_words() {
+    let retry = |number| {
+        RETRY.replace(
+            "retrying\n",
+            &format!("try {number}\n{}", "step\n".repeat(30)),
+        )
+    };
+    let log = retry(0) + &"step\n".repeat(1000) + &retry(1) + CRASH;
+    let sandbox = Sandbox::new();
+    sandbox.write("job.log", labelled("3: ", &log));
+    let summary = sandbox.stdout(&["triage", "job.log"]);
+    assert!(
+        summary.contains("Also suspect: TimeoutError: try 0 · rank 3 · line 3\n"),
+        "{summary}"
+    );
+}

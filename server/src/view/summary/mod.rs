@@ -105,8 +105,10 @@ impl Summary<'_> {
     }
 
     fn further_suspect(&self, index: usize) -> Line {
+        let group = &self.job.groups[self.job.failures[index].group];
+        // The group's reason has the words of its first failure.
+        let index = group.failures.first().copied().unwrap_or(index);
         let failure = &self.job.failures[index];
-        let group = &self.job.groups[failure.group];
         Line::default()
             .styled(Style::Heading, "Also suspect: ")
             .plain(&group.reason)
