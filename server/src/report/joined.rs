@@ -16,6 +16,10 @@ use crate::model::{Job, Position, Stack, StackFrame};
 use crate::source::{Location, Log, Printer, Resolution};
 use crate::text::FileId;
 
+/// A log is read a second time only so far, since one of its first lines may have no end.
+const BYTES_FOR_A_LINE: u64 = 16 << 10;
+const BYTES_FOR_LONG_LINES: u64 = 64 << 20;
+
 /// Free to build. The first call about a stack, position or group can block.
 pub(crate) struct Report {
     pub job: Arc<Job>,
@@ -95,7 +99,11 @@ impl Report {
             let mut excerpt = self.context.issues.excerpt_of(&self.job);
             let files = (0..).map(FileId).take(self.job.files.len());
             let lines: Vec<_> = files.map(|file| excerpt.reach(file)).collect();
-            let mut open = |file| Ok(self.open_again(file));
+            let mut open = |file: FileId| {
+                let most =
+                    BYTES_FOR_LONG_LINES + BYTES_FOR_A_LINE * u64::from(lines[file.0 as usize]);
+                Ok(Box::new(self.open_again(file).take(most)) as Box<dyn Read + Send>)
+            };
             // Without its text, a failure is matched by its messages alone.
             let formats = &self.context.formats;
             read_starts_again(&self.job, &lines, formats, &mut open, &mut excerpt).ok();

@@ -60,7 +60,7 @@ impl Lines {
         );
         let wanted = SNIFFED.saturating_sub(self.head.len()).min(bytes.len());
         self.head.extend_from_slice(&bytes[..wanted]);
-        let mut ends = [0; _];
+        let mut ends = None;
         loop {
             let plain = self.push_plain_lines(bytes, &mut ends);
             bytes = &bytes[plain..];
@@ -134,10 +134,16 @@ impl Lines {
     }
 
     /// Takes a run of lines that need no cleaning with one copy, and returns its length.
-    fn push_plain_lines(&mut self, bytes: &[u8], ends: &mut [u16; LONGEST_RUN + 4]) -> usize {
+    fn push_plain_lines(
+        &mut self,
+        bytes: &[u8],
+        ends: &mut Option<[u16; LONGEST_RUN + 4]>,
+    ) -> usize {
         if self.partial_length > 0 || self.column > 0 || self.follows_odd {
             return 0;
         }
+        // Clearing it for each chunk of an endless line would cost as much as reading that.
+        let ends = ends.get_or_insert_with(|| [0; _]);
         let room = (WINDOW_LINES - self.complete % WINDOW_LINES) as usize;
         let room = room.min(WINDOW_PARTS.saturating_sub(self.window.lines.len()));
         // A line that makes the window too big is left to end it.

@@ -138,7 +138,8 @@ impl Known {
         let length =
             self.head.label.end + self.head.body.prefix.map_or(0, |_| self.head.body.start);
         match length {
-            ..=16 => words.take(2).fold(self.layout, mix),
+            0 => self.layout,
+            1..=16 => words.take(2).fold(self.layout, mix),
             17..=32 => words.take(4).fold(self.layout, mix),
             _ => words.fold(self.layout, mix),
         }

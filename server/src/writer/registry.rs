@@ -17,6 +17,8 @@ use crate::text::{FileId, LineNumber};
 
 pub(crate) const MOST_WRITERS: usize = 2_500_000;
 const MOST_LAST_WORDS: usize = 60_000;
+/// Weighing a speaker's last line takes more memory than all else that is kept of it.
+const MOST_SURVEYED: usize = 130_000;
 const MOST_NUMBERED: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -397,7 +399,8 @@ impl Registry {
         let mut noted = self.journal.take_noted();
         // With very many speakers, one line of each must do.
         let most = (MOST_LAST_WORDS / self.voices.len().max(1)).max(1);
-        for voice in self.voices.iter().filter(|voice| voice.activity.lines > 0) {
+        let voices = self.voices.iter().filter(|voice| voice.activity.lines > 0);
+        for voice in voices.take(MOST_SURVEYED) {
             let own = most.min(voice.activity.lines as usize);
             let words = self
                 .journal

@@ -45,8 +45,10 @@ impl Splitter {
         // With thousands of ranks, each line would wait for memory. In a batch they wait together.
         let (registry, batch) = (listener.registry(), &mut self.batch);
         batch.clear();
+        let mut latest: Option<(u64, _)> = None;
         for index in lines.clone().take(BATCH) {
-            let known = self.channels.get(&hash).copied();
+            let same = latest.filter(|it| it.0 == hash).map(|it| it.1);
+            let known = same.or_else(|| self.channels.get(&hash).copied());
             let known = known.or_else(|| {
                 let mut slots = head.label.slots;
                 slots.read_numbers_again(window.text(index));
@@ -76,6 +78,8 @@ impl Splitter {
                 self.previous = Some((channel, spills));
             }
             batch.push((channel, label.end, head.body.start, label.stamp_length()));
+            // Under labels, whether the next line is the same writer's cannot be foretold.
+            latest = (label.end == 0).then_some((hash, (channel, task)));
             (head, hash) = (next, next_hash);
         }
         batch.iter().for_each(|line| registry.warm(line.0));
