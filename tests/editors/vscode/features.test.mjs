@@ -260,7 +260,11 @@ scene("any line leads to the statement that printed it, in the log and in a view
   write(folder, "slurm-78.out", "[1,0]<stdout>:step 1 done\n[1,1]<stdout>:CFL number 1.040 exceeds limit\n");
   await openLog("slurm-78.out");
   await code.goToLine(2);
-  await code.press("F12");
+  // The server hears of the new file a moment after it is written.
+  await eventually(async () => {
+    await code.press("F12");
+    await code.page.locator(".tab", { hasText: "limits.c" }).first().waitFor({ timeout: 5000 });
+  });
   await code.isAt("limits.c", 2);
 
   await openLog("slurm-78.out");
