@@ -2,6 +2,7 @@
 //!
 //! Of a million lines of progress, the reader keeps each speaker's first and last ones and their
 //! number. Other threads can pick those, and the reader then takes the sample in place of the lines.
+//! For a sink that counts lines, the sample also holds every line that is no repeat to it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,10 +13,12 @@ use super::Reader;
 use crate::failure::Recognition;
 use crate::format::Formats;
 use crate::mask;
+use crate::model::WriterId;
 use crate::survey::Alarms;
 use crate::text::{LineNumber, Lines, WINDOW_LINES, length_of_lines};
 use crate::writer::{
-    AROUND, Census, Discard, LINES_TESTED_FOR_NAN, Margins, RECENT_LINES, Sample, TAIL,
+    AROUND, Census, LINES_TESTED_FOR_NAN, LogicalLine, Margins, Needs, RECENT_LINES, Repeat,
+    Repeats, Sample, Sink, TAIL,
 };
 
 const WINDOW: usize = WINDOW_LINES as usize;
@@ -30,6 +33,7 @@ pub(crate) struct Skimmer {
     formats: Arc<Formats>,
     margins: Margins,
     census: Census,
+    repeats: Option<Arc<dyn Repeats>>,
     version: usize,
 }
 
@@ -38,7 +42,17 @@ pub(crate) struct Digest {
     bytes: Range<usize>,
     last_line: LineNumber,
     sample: Sample,
+    repeated: Repeated,
     version: usize,
+}
+
+/// What a sink is to count for the lines that are not in a sample. Empty if it counts none.
+#[derive(Default)]
+struct Repeated {
+    /// The speaker of each line that is in the sample, by the census's number.
+    speakers: Vec<u32>,
+    /// The speaker of each other line, and what it repeats.
+    lines: Vec<(u32, Repeat)>,
 }
 
 /// Ordinary windows in a row.
@@ -49,6 +63,8 @@ struct Run {
     lines_before: LineNumber,
     /// The lines with a new alarming word, counted from the run's first.
     alarms: Vec<usize>,
+    /// What each line repeats. Empty if the sink counts none.
+    repeats: Vec<Option<Repeat>>,
 }
 
 impl Skimmer {
@@ -76,7 +92,11 @@ impl Skimmer {
                     return;
                 }
                 self.margins.take_off(&self.formats, window);
-                is_ordinary = self.census.add(&self.formats, window);
+                is_ordinary = self.census.add(&self.formats, window, |text| {
+                    if let Some(repeats) = &self.repeats {
+                        run.repeats.push(repeats.of(text));
+                    }
+                });
                 if is_ordinary {
                     alarms.keep_new(window);
                     let before = (number - run.lines_before) as usize;
@@ -111,7 +131,7 @@ impl Skimmer {
             return None;
         }
         let mut alarms = &run.alarms[..];
-        let is_near_alarm = |index: usize| {
+        let mut is_near_alarm = |index: usize| {
             while alarms
                 .first()
                 .is_some_and(|it| it + (AROUND as usize) < index)
@@ -123,7 +143,13 @@ impl Skimmer {
                 .is_some_and(|&it| it <= index + AROUND as usize)
         };
         let lines = WINDOWS_BEFORE * WINDOW..last * WINDOW;
-        let picks = self.census.pick(lines, RECENT_LINES as u32, is_near_alarm);
+        let is_wanted =
+            |index: usize| is_near_alarm(index) || matches!(run.repeats.get(index), Some(None));
+        let picks = (self.census).pick(lines.clone(), RECENT_LINES as u32, is_wanted);
+        // Where most lines are new to the sink, a sample costs more than it saves.
+        if self.repeats.is_some() && 2 * picks.len() > lines.len() {
+            return None;
+        }
 
         let (mut start, mut next) = (0, 0);
         let texts = picks.iter().map_while(|&(index, _)| {
@@ -146,8 +172,27 @@ impl Skimmer {
                 left_out: picks.iter().map(|pick| pick.1).collect(),
                 windows: (last - WINDOWS_BEFORE) as u32,
             },
+            repeated: self.repeated(&run, lines, &picks),
             version: self.version,
         })
+    }
+
+    fn repeated(&self, run: &Run, lines: Range<usize>, picks: &[(usize, u32)]) -> Repeated {
+        let Some(repeats) = run.repeats.get(lines.clone()) else {
+            return Repeated::default();
+        };
+        let mut repeated = Repeated {
+            speakers: Vec::with_capacity(picks.len()),
+            lines: Vec::with_capacity(lines.len() - picks.len()),
+        };
+        for (index, &repeat) in lines.zip(repeats) {
+            let speaker = self.census.speaker(index);
+            match picks.get(repeated.speakers.len()) {
+                Some(pick) if pick.0 == index => repeated.speakers.push(speaker),
+                _ => repeated.lines.extend(repeat.map(|it| (speaker, it))),
+            }
+        }
+        repeated
     }
 }
 
@@ -169,8 +214,13 @@ fn windows(
 }
 
 impl Reader {
-    /// Also how many line feeds have been fed. `None` where the file does not allow skimming.
-    pub(crate) fn skimmer(&self) -> Option<(Skimmer, LineNumber)> {
+    /// Also how many line feeds have been fed. `None` where the file or the sink allows no skimming.
+    pub(crate) fn skimmer(&self, sink: &dyn Sink) -> Option<(Skimmer, LineNumber)> {
+        let repeats = match sink.needs() {
+            Needs::EveryLine => return None,
+            Needs::AllButRepeats(repeats) => Some(repeats),
+            Needs::NoLine => None,
+        };
         let (lines, splitter) = self
             .current
             .as_ref()
@@ -179,6 +229,7 @@ impl Reader {
             formats: self.formats.clone(),
             margins: self.margins.clone(),
             census: splitter.census()?,
+            repeats,
             version: self.margins.version() + splitter.version(),
         };
         Some((skimmer, lines.count()))
@@ -189,33 +240,50 @@ impl Reader {
     }
 
     /// Does what `feed` does, and returns how many bytes the digests saved it.
-    pub(crate) fn feed_skimmed(&mut self, stretch: &[u8], digests: Vec<Digest>) -> usize {
+    pub(crate) fn feed_skimmed(
+        &mut self,
+        stretch: &[u8],
+        digests: Vec<Digest>,
+        sink: &mut dyn Sink,
+    ) -> usize {
         let (mut fed, mut saved) = (0, 0);
         for digest in digests {
             let bytes = digest.bytes.clone();
-            self.feed(&stretch[fed..bytes.start], &mut Discard);
-            fed = if self.take(digest) {
+            self.feed(&stretch[fed..bytes.start], sink);
+            fed = if self.take(digest, sink) {
                 bytes.end
             } else {
                 bytes.start
             };
             saved += fed - bytes.start;
         }
-        self.feed(&stretch[fed..], &mut Discard);
+        self.feed(&stretch[fed..], sink);
         saved
     }
 
-    fn take(&mut self, mut digest: Digest) -> bool {
+    fn take(&mut self, mut digest: Digest, sink: &mut dyn Sink) -> bool {
         let Some((lines, splitter)) = &mut self.current else {
             return false;
         };
         let formats = &*self.formats;
+        let (window, repeated) = (&mut digest.sample.window, &digest.repeated);
+        // The sample holds a line of each speaker, which shows its writer.
+        let numbers = window.lines.iter().map(|line| line.number);
+        let picks = Vec::from_iter(numbers.zip(&repeated.speakers));
+        let mut picks = picks.into_iter().peekable();
+        let mut writers: Vec<Option<WriterId>> = Vec::new();
         let mut recognition = Recognition {
             formats,
             state: &mut self.recogniser,
-            sink: &mut Discard,
+            sink: &mut |line: LogicalLine<'_>| {
+                let number = line.pieces.first().map_or(0, |piece| piece.line);
+                while let Some((_, &speaker)) = picks.next_if(|pick| pick.0 <= number) {
+                    writers.resize(writers.len().max(speaker as usize + 1), None);
+                    writers[speaker as usize] = Some(line.writer);
+                }
+                sink.line(line);
+            },
         };
-        let window = &mut digest.sample.window;
         if digest.version != self.margins.version() + splitter.version()
             || !splitter.can_take(formats, window, &mut recognition)
         {
@@ -225,6 +293,9 @@ impl Reader {
         recognition.keep_around_alarms(window);
         splitter.read_sample(formats, &digest.sample, &mut recognition);
         lines.go_on_after(digest.last_line);
+        let with_writer =
+            |&(speaker, repeat): &(u32, Repeat)| Some(((*writers.get(speaker as usize)?)?, repeat));
+        sink.count(&mut repeated.lines.iter().filter_map(with_writer));
         true
     }
 }

@@ -105,11 +105,7 @@ impl Reading {
         let Some(input) = &mut self.current else {
             return self.read_small_files(sink) || self.begin_next(sink);
         };
-        let fed = match sink.wants_every_line() {
-            true => feed_stretch(&mut self.reader, input, sink),
-            false => self.skimming.feed(&mut self.reader, input),
-        };
-        match fed {
+        match self.skimming.feed(&mut self.reader, input, sink) {
             Ok(0) => (self.current, self.skimming) = (None, Skimming::default()),
             Ok(_) => {}
             Err(error) => {

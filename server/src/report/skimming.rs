@@ -7,7 +7,7 @@ use super::feed_stretch;
 use crate::job::{Reader, Skimmer};
 use crate::text::LineNumber;
 use crate::threads;
-use crate::writer::Discard;
+use crate::writer::Sink;
 
 /// A sample holds four lines of each rank, so a stretch must hold far more.
 const STRETCH: usize = 8 << 20;
@@ -57,23 +57,24 @@ impl Default for Skimming {
 }
 
 impl Skimming {
-    /// Does what [`feed_stretch`] does for a sink that wants no lines.
+    /// Does what [`feed_stretch`] does, but hands the sink only the lines that it needs.
     pub(super) fn feed(
         &mut self,
         reader: &mut Reader,
         input: &mut (dyn Read + Send),
+        sink: &mut dyn Sink,
     ) -> io::Result<u64> {
         let is_due = self.pause == 0 && self.fed >= self.stretch_bytes as u64;
-        let Some((skimmer, lines)) = is_due.then(|| reader.skimmer()).flatten() else {
+        let Some((skimmer, lines)) = is_due.then(|| reader.skimmer(sink)).flatten() else {
             let writers = reader.writer_count();
-            let length = feed_stretch(reader, input, &mut Discard)?;
+            let length = feed_stretch(reader, input, sink)?;
             let is_crowded = reader.writer_count() - writers > MOST_NEW_WRITERS;
             self.pause = self.pause.saturating_sub(1).max(is_crowded.into());
             self.fed += length;
             return Ok(length);
         };
         let before = self.saved;
-        let length = self.skim(reader, input, &skimmer, lines)?;
+        let length = self.skim(reader, input, sink, &skimmer, lines)?;
         if 2 * (self.saved - before) > length {
             (self.stretches, self.last_pause) = (MOST_STRETCHES.min(4 * self.stretches), 1);
         } else {
@@ -88,6 +89,7 @@ impl Skimming {
         &mut self,
         reader: &mut Reader,
         input: &mut (dyn Read + Send),
+        sink: &mut dyn Sink,
         skimmer: &Skimmer,
         mut lines: LineNumber,
     ) -> io::Result<usize> {
@@ -113,7 +115,7 @@ impl Skimming {
             stretches,
             new_worker,
             |(digests, it)| {
-                self.saved += reader.feed_skimmed(&it.buffer[..it.length], digests);
+                self.saved += reader.feed_skimmed(&it.buffer[..it.length], digests, sink);
                 length += it.length;
                 buffers().push(it.buffer);
             },

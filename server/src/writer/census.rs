@@ -51,8 +51,13 @@ impl Census {
 
     /// Adds the window's lines if each is whole, one writer's, and no start of a form.
     ///
-    /// If not, the run is over.
-    pub(crate) fn add(&mut self, formats: &Formats, window: &Window) -> bool {
+    /// If not, the run is over. `see` takes each line's text as a sink would.
+    pub(crate) fn add(
+        &mut self,
+        formats: &Formats,
+        window: &Window,
+        mut see: impl FnMut(&[u8]),
+    ) -> bool {
         let widest = window.lines.iter().map(|line| line.width).max();
         let (mut may_go_on, mut read) = (false, Head::default());
         for (index, line) in window.lines.iter().enumerate() {
@@ -95,8 +100,14 @@ impl Census {
                 };
             let has_words = !says.is_empty() && !is_rule(says);
             self.lines.push(2 * speaker + u32::from(has_words));
+            see(&text[head.label.end..]);
         }
         true
+    }
+
+    /// The number of the speaker of a line of the run.
+    pub(crate) fn speaker(&self, line: usize) -> u32 {
+        self.lines[line] / 2
     }
 
     /// Picks from these lines each speaker's first and its `last` few, and those that `is_wanted`.

@@ -21,7 +21,7 @@ pub(crate) use joined::Text;
 pub(crate) use journal::{AROUND, LINES_TESTED_FOR_NAN, Noted, RECENT_LINES, TAIL};
 pub(crate) use label::{Body, fitting_prefixes, is_rule};
 pub(crate) use margin::Margins;
-pub(crate) use piece::{Discard, LogicalLine, Piece, Sink};
+pub(crate) use piece::{Discard, LogicalLine, Needs, Piece, Repeat, Repeats, Sink};
 pub(crate) use registry::{
     Activity, ChannelId, ChannelKey, MOST_WRITERS, Registry, SpeakerId, Writer,
 };

@@ -1,5 +1,7 @@
 //! What the reader hands out while it reads.
 
+use std::sync::Arc;
+
 use crate::model::WriterId;
 use crate::text::{FileId, LineNumber};
 
@@ -27,11 +29,31 @@ pub(crate) struct LogicalLine<'a> {
 pub(crate) trait Sink {
     fn line(&mut self, line: LogicalLine<'_>);
 
-    /// If not, the reader may skim ordinary lines and never hand them out.
-    fn wants_every_line(&self) -> bool {
-        true
+    /// Asked from time to time in a big file, and never about its first megabytes.
+    fn needs(&self) -> Needs {
+        Needs::EveryLine
     }
+
+    /// Takes, in place of their lines, the repeats that it named in [`Needs::AllButRepeats`].
+    fn count(&mut self, _repeats: &mut dyn Iterator<Item = (WriterId, Repeat)>) {}
 }
+
+/// Which ordinary lines a sink must be handed. The reader may skim the others.
+#[derive(Clone)]
+pub(crate) enum Needs {
+    EveryLine,
+    AllButRepeats(Arc<dyn Repeats>),
+    NoLine,
+}
+
+/// Tells the lines that a sink would only count, such as `step 9001` after thousands like it.
+pub(crate) trait Repeats: Send + Sync {
+    fn of(&self, text: &[u8]) -> Option<Repeat>;
+}
+
+/// A sink's own number for what a line repeats.
+#[derive(Clone, Copy)]
+pub(crate) struct Repeat(pub u32);
 
 /// The sink of a reading that wants only the result.
 pub(crate) struct Discard;
@@ -39,8 +61,8 @@ pub(crate) struct Discard;
 impl Sink for Discard {
     fn line(&mut self, _line: LogicalLine<'_>) {}
 
-    fn wants_every_line(&self) -> bool {
-        false
+    fn needs(&self) -> Needs {
+        Needs::NoLine
     }
 }
 

@@ -199,7 +199,7 @@ impl<'a> Finder<'a> {
         difference.place = Some(now.place);
         difference.good = Some(run.line(was.place, &was.text));
         difference.values = changed.values;
-        if !message.is_skimmed {
+        if !message.is_only_counted {
             difference.ranks = now.writers.ranks(self.job);
         }
         self.found.push((weight, difference));

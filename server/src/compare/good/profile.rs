@@ -1,12 +1,14 @@
 //! What a log says, message by message, in bounded memory.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::values::{values, words};
 use crate::mask;
 use crate::model::{Job, RankSet, WriterId};
 use crate::text::Place;
-use crate::writer::{LogicalLine, Sink};
+use crate::writer::{LogicalLine, Needs, Repeat, Repeats, Sink};
 
 /// The rest of a line is not compared.
 pub(super) const LONGEST_LINE: usize = 400;
@@ -19,6 +21,8 @@ const MOST_BYTES: usize = 24 << 20;
 /// Messages that find no room are still known by their hash.
 const MOST_HASHES: usize = 400_000;
 const MOST_SHAPES: usize = 50_000;
+/// A rarer message is not worth telling the threads that skim of.
+const FEWEST_REPEATS: u64 = 16;
 
 #[derive(Default)]
 pub(crate) struct Profile {
@@ -40,8 +44,8 @@ pub(super) struct Message {
     /// The first line with each set of values. Never empty.
     pub samples: Vec<Sample>,
     pub is_series: bool,
-    /// Some of its lines were only counted.
-    pub is_skimmed: bool,
+    /// Its further lines are not taken apart, so its samples do not know all their writers.
+    pub is_only_counted: bool,
     examined: u32,
 }
 
@@ -84,6 +88,48 @@ impl Sink for Profile {
     fn line(&mut self, line: LogicalLine<'_>) {
         self.add(line);
     }
+
+    fn needs(&self) -> Needs {
+        let mut frequent = FxHashMap::default();
+        for (&shape, &(_, index)) in &self.shapes {
+            let message = index.map(|index| (index, &self.messages[index as usize]));
+            if let Some((index, message)) = message.filter(|it| it.1.count >= FEWEST_REPEATS) {
+                let texts = message.samples.iter().map(|it| it.text.clone());
+                frequent.insert(
+                    shape,
+                    (index, (!message.is_only_counted).then(|| texts.collect())),
+                );
+            }
+        }
+        Needs::AllButRepeats(Arc::new(Frequent(frequent)))
+    }
+
+    fn count(&mut self, repeats: &mut dyn Iterator<Item = (WriterId, Repeat)>) {
+        for (writer, Repeat(number)) in repeats {
+            let message = &mut self.messages[number as usize / MOST_SAMPLES];
+            message.count += 1;
+            message.writers.add(writer, &mut self.bytes);
+            if !message.is_only_counted {
+                let sample = &mut message.samples[number as usize % MOST_SAMPLES];
+                sample.writers.add(writer, &mut self.bytes);
+            }
+        }
+    }
+}
+
+/// By shape: a message's index, and the texts of its samples while another text could add one.
+struct Frequent(FxHashMap<u64, (u32, Option<Vec<String>>)>);
+
+impl Repeats for Frequent {
+    fn of(&self, text: &[u8]) -> Option<Repeat> {
+        let text = &text[..text.len().min(LONGEST_LINE)];
+        let (message, texts) = self.0.get(&shape(text))?;
+        let sample = match texts {
+            Some(texts) => texts.iter().position(|it| it.as_bytes() == text)?,
+            None => 0,
+        };
+        Some(Repeat(message * MOST_SAMPLES as u32 + sample as u32))
+    }
 }
 
 impl Profile {
@@ -112,7 +158,7 @@ impl Profile {
         };
         message.count += 1;
         message.writers.add(line.writer, &mut self.bytes);
-        if !message.is_skimmed {
+        if !message.is_only_counted {
             message.sample(text, line, &mut self.examined, &mut self.bytes);
         }
         hash
@@ -162,10 +208,10 @@ impl Message {
         self.examined += 1;
         let is_extra = self.examined as usize > MOST_SAMPLES + 1;
         *examined += u32::from(is_extra);
-        self.is_skimmed = self.examined > MOST_EXAMINED
+        self.is_only_counted = self.examined > MOST_EXAMINED
             || (is_extra && *examined > MOST_EXAMINED_IN_ALL)
             || (*bytes > MOST_BYTES && !self.samples.is_empty());
-        if self.is_skimmed {
+        if self.is_only_counted {
             return;
         }
         let text = String::from_utf8_lossy(text);
@@ -174,7 +220,7 @@ impl Message {
             return same.writers.add(line.writer, bytes);
         }
         if self.samples.len() == MOST_SAMPLES {
-            (self.is_series, self.is_skimmed) = (true, true);
+            (self.is_series, self.is_only_counted) = (true, true);
             return;
         }
         *bytes += size_of::<Sample>() + text.len();
@@ -220,6 +266,52 @@ fn shape(text: &[u8]) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::FileId;
+    use crate::writer::Piece;
+
+    #[test]
+    fn counting_repeats_gives_what_their_lines_would() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let (mut whole, mut counted) = (Profile::default(), Profile::default());
+        let (mut needs, mut repeats) = (Needs::EveryLine, 0);
+        for line in 0..4000 {
+            let text = match random.u8(..4) {
+                0 => format!("step {line} has energy {}", random.f32()),
+                1 => format!("time step = 0.{}", random.u32(..=line / 1500)),
+                2 if line > 3000 => "refining the mesh".to_owned(),
+                _ => "solver converged".to_owned(),
+            };
+            let line = LogicalLine {
+                writer: WriterId(random.u32(..=line / 20)),
+                file: FileId(0),
+                text: text.as_bytes(),
+                pieces: &[Piece {
+                    line,
+                    start: 0,
+                    end: 0,
+                }],
+            };
+            whole.line(line);
+            match &needs {
+                Needs::AllButRepeats(known) if known.of(line.text).is_some() => {
+                    counted.count(&mut known.of(line.text).map(|it| (line.writer, it)).into_iter());
+                    repeats += 1;
+                }
+                _ => counted.line(line),
+            }
+            if random.u8(..100) == 0 {
+                needs = counted.needs();
+            }
+        }
+        let facts = |message: &Message| {
+            let sample = |it: &Sample| (it.place, it.text.clone(), it.writers.bits.clone());
+            let samples = Vec::from_iter(message.samples.iter().map(sample));
+            (message.count, message.writers.bits.clone(), samples)
+        };
+        let all = |profile: &Profile| Vec::from_iter(profile.messages.iter().map(facts));
+        assert_eq!(all(&counted), all(&whole));
+        assert!(repeats > 3000, "only {repeats} lines were repeats");
+    }
 
     #[test]
     fn a_shape_leaves_out_digits_and_nothing_else() {

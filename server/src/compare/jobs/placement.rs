@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::mask::{TokenKind, tokens};
 use crate::model::Job;
 use crate::text::Place;
-use crate::writer::{LogicalLine, Sink};
+use crate::writer::{LogicalLine, Needs, Sink};
 
 const FIRST_LINES: u32 = 64;
 const LONGEST_LINE: usize = 1000;
@@ -36,6 +36,10 @@ impl Sink for Placement {
             };
             self.scan(place, &line.text[..line.text.len().min(LONGEST_LINE)]);
         }
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::NoLine
     }
 }
 

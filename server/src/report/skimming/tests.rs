@@ -1,8 +1,12 @@
 //! Holds skimming, on any number of threads, to reading every line.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use super::*;
 use crate::format::Formats;
-use crate::model::Job;
+use crate::model::{Job, WriterId};
+use crate::writer::{Discard, LogicalLine, Needs, Repeat, Repeats};
 
 /// In each, `R` stands for the rank.
 const LABELS: [&str; 9] = [
@@ -59,19 +63,54 @@ fn log(label: &str, random: &mut fastrand::Rng) -> String {
     log + ENDS[random.usize(..ENDS.len())]
 }
 
+/// Counts the usual lines by writer and first letter, and keeps the others.
+#[derive(Default, PartialEq)]
+struct Counter {
+    counts: BTreeMap<(u32, u32), u32>,
+    others: Vec<(WriterId, LineNumber, Vec<u8>)>,
+}
+
+struct Usual;
+
+impl Repeats for Usual {
+    fn of(&self, text: &[u8]) -> Option<Repeat> {
+        let is_rare = text.trim_ascii_end().ends_with(b"77");
+        (!is_rare).then(|| Repeat(text.first().map_or(0, |&it| it.into())))
+    }
+}
+
+impl Sink for Counter {
+    fn line(&mut self, line: LogicalLine<'_>) {
+        match Usual.of(line.text) {
+            Some(repeat) => self.count(&mut [(line.writer, repeat)].into_iter()),
+            None => (self.others).push((line.writer, line.pieces[0].line, line.text.to_vec())),
+        }
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::AllButRepeats(Arc::new(Usual))
+    }
+
+    fn count(&mut self, repeats: &mut dyn Iterator<Item = (WriterId, Repeat)>) {
+        for (writer, repeat) in repeats {
+            *self.counts.entry((writer.0, repeat.0)).or_default() += 1;
+        }
+    }
+}
+
 /// Also how many bytes the reader was spared.
-fn skimmed(log: &str, threads: usize, stretch_bytes: usize) -> (Job, usize) {
+fn skimmed(log: &str, threads: usize, stretch_bytes: usize, sink: &mut dyn Sink) -> (Job, usize) {
     let mut reader = Reader::new(Formats::built_in());
     let (start, mut rest) = log.as_bytes().split_at(log.len() / 15);
-    reader.feed(start, &mut Discard);
+    reader.feed(start, sink);
     let mut skimming = Skimming {
         threads,
         stretch_bytes,
         fed: u64::MAX / 2,
         ..Skimming::default()
     };
-    while skimming.feed(&mut reader, &mut rest).unwrap() > 0 {}
-    (reader.finish(&mut Discard), skimming.saved)
+    while skimming.feed(&mut reader, &mut rest, sink).unwrap() > 0 {}
+    (reader.finish(sink), skimming.saved)
 }
 
 #[test]
@@ -79,12 +118,17 @@ fn the_result_is_that_of_reading_every_line_on_any_number_of_threads() {
     let mut random = fastrand::Rng::with_seed(7);
     for label in LABELS {
         let log = log(label, &mut random);
-        let expected = Reader::read_text(Formats::built_in(), &log);
-        for (threads, stretches) in [(1, 1), (3, 2)] {
-            let (job, saved) = skimmed(&log, threads, log.len() / stretches);
+        let (mut reader, mut every_line) = (Reader::new(Formats::built_in()), Counter::default());
+        reader.feed(log.as_bytes(), &mut every_line);
+        let expected = reader.finish(&mut every_line);
+        let mut counter = Counter::default();
+        let sinks: [&mut dyn Sink; 3] = [&mut Discard, &mut Discard, &mut counter];
+        for ((threads, stretches), sink) in [(1, 1), (3, 2), (3, 2)].into_iter().zip(sinks) {
+            let (job, saved) = skimmed(&log, threads, log.len() / stretches, sink);
             assert!(job == expected, "{label} on {threads} threads");
             assert!(saved > 0, "nothing of {label} was skimmed");
         }
+        assert!(counter == every_line, "a sink lost lines of {label}");
     }
 }
 
@@ -102,7 +146,11 @@ fn what_came_before_a_failed_read_is_fed() {
         fed: u64::MAX / 2,
         ..Skimming::default()
     }
-    .feed(&mut reader, &mut steps.as_bytes().chain(Broken));
+    .feed(
+        &mut reader,
+        &mut steps.as_bytes().chain(Broken),
+        &mut Discard,
+    );
     assert_eq!(fed.unwrap_err().to_string(), "the disk is gone");
     assert_eq!(reader.finish(&mut Discard).files[0].lines, 18_000);
 }
