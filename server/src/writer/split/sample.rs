@@ -1,12 +1,11 @@
 //! Reads a sample in place of many ordinary lines, and leaves all as those lines would have.
 
-use super::{Listener, Splitter};
+use super::{Listener, Splitter, of_margin};
 use crate::format::Formats;
 use crate::text::Window;
 use crate::writer::census::Census;
 use crate::writer::joined::{Text, whole_line};
 use crate::writer::label::Head;
-use crate::writer::registry::ChannelKey;
 
 /// The lines of some whole windows that [`Census::pick`] chose.
 pub(crate) struct Sample {
@@ -54,7 +53,7 @@ impl Splitter {
         let mut is_awaited = |index: usize| {
             self.read_head(formats, sample, index, &mut head);
             let (line, registry) = (sample.text(index), listener.registry());
-            let key = registry.key(&outer(sample, index), &head.label.slots, line);
+            let key = registry.key(&of_margin(&sample.lines[index]), &head.label.slots, line);
             let spills = (head.label.last).is_some_and(|(it, _)| formats.prefixes[it].spec.spills);
             registry.known_channel(key).is_some_and(|channel| {
                 awaited.contains(&(channel, head.body.slots.pid))
@@ -100,7 +99,7 @@ impl Splitter {
         let (line, bytes) = (&window.lines[index], window.text(index));
         if left_out > 0 {
             let registry = listener.registry();
-            let key = registry.key(&outer(window, index), &head.label.slots, bytes);
+            let key = registry.key(&of_margin(line), &head.label.slots, bytes);
             let channel = registry.channel(key, head.label.task_prefix);
             let speaker = registry.speaker_of(channel, &head.body, &bytes[head.label.end..]);
             registry.count_lines(speaker, left_out);
@@ -112,13 +111,5 @@ impl Splitter {
             ends: &[bytes.len() as u32],
         };
         self.line(formats, text, &head, line, listener);
-    }
-}
-
-/// What the line's margin says of its writer.
-fn outer(window: &Window, index: usize) -> ChannelKey {
-    ChannelKey {
-        task: window.lines[index].rank,
-        ..ChannelKey::default()
     }
 }
