@@ -21,7 +21,7 @@ pub(crate) use logs::job_named_by;
 
 use crate::format::Formats;
 use crate::model::{Job, Transcript};
-use crate::text::{DumpKind, JobId, Place};
+use crate::text::{DumpKind, JobId, Place, without_error_number};
 use logs::Logs;
 
 /// What a job left besides its logs.
@@ -94,9 +94,8 @@ impl Transcripts {
 }
 
 fn left_out(path: &Path, why: impl Display) -> String {
-    let why = why.to_string();
-    let why = why.split(" (os error").next().unwrap_or_default();
-    format!("{} is left out: {}.", path.display(), one_line(why))
+    let why = without_error_number(why);
+    format!("{} is left out: {}.", path.display(), one_line(&why))
 }
 
 /// A name from a dump must not begin a line of its transcript.

@@ -10,6 +10,7 @@ use super::tasks::Tasks;
 use crate::failure::Findings;
 use crate::format::{Formats, Teller};
 use crate::model::{HostId, Identity, Owner, OwnerKind, Pid, Rank, WriterId};
+use crate::text::short_host;
 use crate::writer::{ChannelId, Registry};
 
 /// Containers give every node's processes the same few pids.
@@ -195,12 +196,7 @@ impl Identities {
     /// One name for a host that the log gives with and without its domain.
     fn host(&mut self, registry: &Registry, host: HostId) -> Arc<str> {
         let name = registry.host_name(host);
-        let is_address = name.parse::<std::net::IpAddr>().is_ok();
-        let short = name
-            .split('.')
-            .next()
-            .filter(|_| !is_address)
-            .unwrap_or(name);
+        let short = short_host(name);
         match self.hosts.get(short) {
             Some(known) => known.clone(),
             None => self

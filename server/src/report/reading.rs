@@ -87,17 +87,9 @@ impl Reading {
         &mut self.reader
     }
 
-    pub(crate) fn set_exit_status(&mut self, status: i64) {
-        self.reader.set_exit_status(status);
-    }
-
     /// Tables of accounting that are not among the paths, and the job's number where it is known.
     pub(crate) fn set_accounts(&mut self, accounts: Vec<Arc<Accounts>>, job: Option<JobId>) {
         (self.dumps.accounts, self.dumps.job) = (accounts, job);
-    }
-
-    pub(crate) fn set_usual_messages(&mut self, hashes: FxHashSet<u64>) {
-        self.reader.set_usual_messages(hashes);
     }
 
     /// Reads a little more. False once there is nothing left.
@@ -268,8 +260,7 @@ fn size_of(path: &Path) -> Option<u64> {
 }
 
 fn complaint(path: &Path, error: &io::Error) -> String {
-    let cause = error.to_string();
-    let cause = cause.split(" (os error").next().unwrap_or_default();
+    let cause = text::without_error_number(error);
     format!("cannot read {}: {cause}", path.display())
 }
 

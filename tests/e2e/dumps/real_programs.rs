@@ -179,6 +179,18 @@ fn a_core_joins_the_process_with_its_pid_and_host() {
 }
 
 #[test]
+fn hosts_that_are_addresses_stay_apart() {
+    let sandbox = serial("SLURMD_NODENAME=10.0.0.6 crash");
+    let pid = first_cause(&sandbox.triage(&["job"]))["pid"].to_string();
+    let says = |rank| format!("[1,{rank}]<stderr>:[10.0.0.{rank}:{pid:0>5}] opened the mesh\n");
+    sandbox.write("job/job.log", says(5) + &says(6) + &says(7));
+    assert_eq!(
+        first_line(&sandbox, &["job"]),
+        "First cause: SIGSEGV in fill · rank 6"
+    );
+}
+
+#[test]
 fn an_assertion_without_a_rank_gets_the_rank_and_stack_of_its_core() {
     let sandbox =
         serial("(PMI_RANK=3 crash assert) 2>all.log; grep Assertion all.log >job/job.log");

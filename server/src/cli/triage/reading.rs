@@ -58,7 +58,7 @@ impl Request<'_> {
         let mut reading = Reading::new(self.paths, self.formats.clone());
         reading.set_accounts(Vec::from_iter(self.asked.clone()), None);
         if let Some(status) = self.exit_status {
-            reading.set_exit_status(status);
+            reading.reader().set_exit_status(status);
         }
         let mut progress = Progress::new();
         while reading.step(sink) {
@@ -91,7 +91,9 @@ impl Request<'_> {
             (reading, good)
         });
         let good = good?;
-        reading.set_usual_messages(compare::usual_messages(&good));
+        reading
+            .reader()
+            .set_usual_messages(compare::usual_messages(&good));
         let log = reading.finish(&mut profile);
         let comparison = Comparison::of(&log.job, &profile, &good);
         Ok((log, comparison))

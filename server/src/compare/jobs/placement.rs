@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::mask::{TokenKind, tokens};
 use crate::model::Job;
-use crate::text::Place;
+use crate::text::{Place, short_host};
 use crate::writer::{LogicalLine, Needs, Sink};
 
 const FIRST_LINES: u32 = 64;
@@ -61,7 +61,7 @@ impl Placement {
                 let room = MOST_HOSTS - self.named.len();
                 self.named.extend(new.take(room));
             } else if token.kind == TokenKind::Name && self.mentioned.len() < MOST_MENTIONS {
-                let name = short_name(&String::from_utf8_lossy(token.text));
+                let name = short_host(&String::from_utf8_lossy(token.text)).to_owned();
                 if self.mentioned.iter().all(|(_, known)| *known != name) {
                     self.mentioned.push((place, name));
                 }
@@ -79,10 +79,14 @@ impl Placement {
         }
         let owners = (job.owners.iter()).chain(job.failures.iter().map(|it| &it.owner));
         let hosts: FxHashSet<&str> = owners.filter_map(|it| it.host.as_deref()).collect();
-        self.of_processes = hosts.into_iter().take(MOST_HOSTS).map(short_name).collect();
+        self.of_processes = hosts
+            .into_iter()
+            .take(MOST_HOSTS)
+            .map(|it| short_host(it).to_owned())
+            .collect();
         let cause = job.first_cause.as_ref();
         let blamed = cause.and_then(|it| job.failures[it.failure].owner.host.as_deref());
-        self.blamed = blamed.map(short_name);
+        self.blamed = blamed.map(|it| short_host(it).to_owned());
     }
 
     pub(super) fn sure_hosts(&self) -> impl Iterator<Item = &str> {
@@ -110,14 +114,6 @@ fn announces_host(word: &[u8]) -> bool {
     (BEFORE_A_HOST.iter()).any(|it| last.eq_ignore_ascii_case(it.as_bytes()))
 }
 
-/// Without its domain, as schedulers write it.
-fn short_name(host: &str) -> String {
-    match host.split_once('.') {
-        Some((name, _)) if !name.bytes().all(|it| it.is_ascii_digit()) => name.to_owned(),
-        _ => host.to_owned(),
-    }
-}
-
 /// The hosts of a list like `n[01-03,07],gpu2`, with which the text starts.
 fn host_list(mut text: &str) -> Vec<String> {
     let mut hosts = Vec::new();
@@ -137,7 +133,7 @@ fn host_list(mut text: &str) -> Vec<String> {
                 hosts.extend(numbers.take(room).map(|it| format!("{name}{it:0width$}")));
             }
         } else if !name.is_empty() {
-            hosts.push(short_name(name));
+            hosts.push(short_host(name).to_owned());
         }
         match text.strip_prefix(',') {
             Some(rest) => text = rest,

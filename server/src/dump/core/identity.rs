@@ -10,7 +10,7 @@ use super::notes::Notes;
 use crate::dump::{Logs, Transcripts};
 use crate::model::{Owner, Pid, Rank};
 use crate::running::Environment;
-use crate::text::{JobId, Place};
+use crate::text::{JobId, Place, short_host};
 
 /// Where the launcher does not name its launches, cores that are written further apart are of two runs.
 const LONGEST_CRASH: Duration = Duration::from_secs(3600);
@@ -70,16 +70,12 @@ struct Known<'a> {
     hosts: FxHashMap<&'a str, &'a Arc<str>>,
 }
 
-fn short(host: &str) -> &str {
-    host.split('.').next().unwrap_or(host)
-}
-
 impl<'a> Known<'a> {
     fn of(logs: &Logs<'a>) -> Self {
         let failed = logs.job.failures.iter().map(|failure| &failure.owner);
         let mut known = Self::default();
         for owner in failed.chain(&logs.job.owners) {
-            (known.hosts).extend(owner.host.as_ref().map(|host| (short(host), host)));
+            (known.hosts).extend(owner.host.as_ref().map(|host| (short_host(host), host)));
             if let Some(pid) = owner.pid {
                 known.by_pid.entry(pid).or_default().push(owner);
                 if let Some(rank) = owner.rank {
@@ -108,7 +104,7 @@ impl<'a> Known<'a> {
                     .1,
             )
         };
-        let own = (core.host.as_deref()).and_then(|host| self.hosts.get(short(host)));
+        let own = (core.host.as_deref()).and_then(|host| self.hosts.get(short_host(host)));
         match own.or_else(named) {
             Some(host) => Some(host.to_string()),
             // Slurm's name for a node need not be the one that its processes print.
@@ -121,7 +117,7 @@ impl<'a> Known<'a> {
             let hosts = owner.host.as_deref().zip(core.host.as_deref());
             let ranks = owner.rank.zip(core.rank);
             match hosts {
-                Some((one, other)) => short(one) == short(other),
+                Some((one, other)) => short_host(one) == short_host(other),
                 None => ranks.is_none_or(|(one, other)| one == other),
             }
         };
