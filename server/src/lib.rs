@@ -3,6 +3,7 @@
 //! Data flows down this list, and a module uses only those above it.
 
 mod debugger;
+mod hash;
 mod language;
 mod settings;
 mod threads;

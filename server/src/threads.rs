@@ -1,5 +1,6 @@
-//! How many threads share one piece of work, and a way to share it that keeps its order.
+//! How many threads share one piece of work, and the ways to share it.
 
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, mpsc};
 use std::thread;
@@ -60,7 +61,35 @@ pub(crate) fn in_order<Task, Done: Send, Worker: FnMut(Task) -> Done>(
     }
 }
 
-/// For many small tasks that wait for the disk, such as looking at the start of each file.
+/// For tasks of which one may take far longer than the rest: `take` gets each result when it is ready.
+///
+/// Once `take` breaks off, no further task is begun.
+pub(crate) fn in_any_order<Task: Sync, Done: Send, Stop>(
+    threads: usize,
+    tasks: &[Task],
+    work: impl Fn(&Task) -> Done + Sync,
+    mut take: impl FnMut(usize, Done) -> ControlFlow<Stop>,
+) -> ControlFlow<Stop> {
+    let begun = AtomicUsize::new(0);
+    let do_next = || {
+        let index = begun.fetch_add(1, Relaxed);
+        Some((index, work(tasks.get(index)?)))
+    };
+    thread::scope(|scope| {
+        let (send, results) = mpsc::sync_channel(4 * threads);
+        for _ in 0..threads.min(tasks.len()) {
+            let send = send.clone();
+            let work = move || while do_next().is_some_and(|it| send.send(it).is_ok()) {};
+            thread::Builder::new().spawn_scoped(scope, work).ok();
+        }
+        drop(send);
+        // Where no thread can be had, this one is left with all the work.
+        let mut results = results.into_iter().chain(std::iter::from_fn(do_next));
+        results.try_for_each(|(index, done)| take(index, done))
+    })
+}
+
+/// For many small tasks, such as looking at the start of each file.
 pub(crate) fn map<Item: Sync, Done: Send>(
     items: &[Item],
     work: impl Fn(&Item) -> Done + Sync,

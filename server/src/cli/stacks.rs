@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
+use std::ops::ControlFlow;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -14,6 +15,7 @@ use super::TROUBLE;
 use super::terminal::complain;
 use crate::debugger::Debugger;
 use crate::running::{self, Choice, Member, NoStacks, Tracing};
+use crate::threads;
 use crate::view::printable;
 
 /// The memory of each counts against the job's limit.
@@ -80,39 +82,33 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 /// Returns why processes gave no stacks, each reason once.
 fn print_all(members: &[Member<'_>], host: &str, tracing: &Tracing<'_>) -> io::Result<Vec<String>> {
     let mut failures: BTreeMap<String, Vec<u32>> = BTreeMap::new();
-    let (mut hints, next) = (BTreeSet::new(), &AtomicUsize::new(0));
-    std::thread::scope(|scope| {
-        let (sender, results) = mpsc::channel();
-        for sender in vec![sender; DEBUGGERS_AT_ONCE] {
-            scope.spawn(move || {
-                while let Some(member) = members.get(next.fetch_add(1, Ordering::Relaxed))
-                    && !(tracing.is_interrupted)()
-                    && sender
-                        .send((member, tracing.stacks(member.process)))
-                        .is_ok()
-                {}
-            });
-        }
-        for (member, result) in results {
-            let lines = match result {
-                Ok(stacks) => {
-                    hints.extend(stacks.hint);
-                    [vec![heading(member, stacks.debugger)], stacks.lines].concat()
-                }
-                Err(NoStacks::InKernel(function)) => {
-                    let function = function.as_deref().unwrap_or("unknown");
-                    vec![format!("Uninterruptible sleep in kernel:{function}")]
-                }
-                Err(NoStacks::Failed(reason)) => {
-                    failures.entry(reason).or_default().push(member.process.pid);
-                    vec!["No stacks were taken".to_owned()]
-                }
-                Err(NoStacks::Interrupted) => continue,
-            };
-            print(member, host, &lines)?;
-        }
-        io::Result::Ok(())
-    })?;
+    let mut hints = BTreeSet::new();
+    let trace = |member: &Member<'_>| match (tracing.is_interrupted)() {
+        true => Err(NoStacks::Interrupted),
+        false => tracing.stacks(member.process),
+    };
+    let printed = threads::in_any_order(DEBUGGERS_AT_ONCE, members, trace, |index, result| {
+        let member = &members[index];
+        let lines = match result {
+            Ok(stacks) => {
+                hints.extend(stacks.hint);
+                [vec![heading(member, stacks.debugger)], stacks.lines].concat()
+            }
+            Err(NoStacks::InKernel(function)) => {
+                let function = function.as_deref().unwrap_or("unknown");
+                vec![format!("Uninterruptible sleep in kernel:{function}")]
+            }
+            Err(NoStacks::Failed(reason)) => {
+                failures.entry(reason).or_default().push(member.process.pid);
+                vec!["No stacks were taken".to_owned()]
+            }
+            Err(NoStacks::Interrupted) => return ControlFlow::Continue(()),
+        };
+        print(member, host, &lines).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    });
+    if let ControlFlow::Break(error) = printed {
+        return Err(error);
+    }
     hints.iter().for_each(complain);
     let complaint = |(reason, pids): (String, Vec<u32>)| {
         format!("no stacks of {}: {reason}", pids_in_words(pids))

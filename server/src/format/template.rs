@@ -8,6 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxBuildHasher;
 
 use super::token::{Slot, Token, tokens};
+use crate::hash::mix;
 
 /// The fields of the labels on a line. Hosts are byte ranges of that line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,28 +73,27 @@ impl Slots {
         }
     }
 
-    /// Where the fields stand that tell writers apart. Right only within a line's first bytes.
-    pub(crate) fn writer_fields(&self) -> impl Iterator<Item = Range<usize>> {
+    /// The numbers that tell writers apart, and where the digits of each stand.
+    #[inline(always)]
+    fn writer_numbers(&self) -> impl Iterator<Item = (Option<u32>, (u8, u8))> {
         let numbers = [
             self.task, self.rank, self.job, self.local, self.group, self.pid,
         ];
-        let numbers = numbers.into_iter().zip(self.digits);
-        let numbers =
-            numbers.filter_map(|(number, (start, end))| number.map(|_| start.into()..end.into()));
+        numbers.into_iter().zip(self.digits)
+    }
+
+    /// Where the fields stand that tell writers apart. Right only within a line's first bytes.
+    pub(crate) fn writer_fields(&self) -> impl Iterator<Item = Range<usize>> {
+        let numbers = (self.writer_numbers())
+            .filter_map(|(number, (start, end))| number.map(|_| start.into()..end.into()));
         numbers.chain(self.host.map(|(start, end)| start as usize..end as usize))
     }
 
     /// Hashes those fields, from a line in which they stand in the same places.
     #[inline(always)]
     pub(crate) fn hash_writer(&self, line: &[u8], mut hash: u64) -> u64 {
-        let mut add = |word: u64| {
-            let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
-            hash = product as u64 ^ (product >> 64) as u64;
-        };
-        let numbers = [
-            self.task, self.rank, self.job, self.local, self.group, self.pid,
-        ];
-        for (slot, (number, (start, end))) in (0..).zip(numbers.into_iter().zip(self.digits)) {
+        let mut add = |word: u64| hash = mix(hash, word);
+        for (slot, (number, (start, end))) in (0..).zip(self.writer_numbers()) {
             if number.is_some() {
                 add(slot << 32 | u64::from(decimal(&line[start.into()..end.into()])));
             }

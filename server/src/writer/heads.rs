@@ -7,6 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::label::{Head, after_blanks};
 use crate::format::{Formats, Slots, Templates};
+use crate::hash;
 use crate::text::{FIRST_BYTES, Window};
 
 /// So many bytes choose a shape's first and second slot: after a time, the first few are all alike.
@@ -131,9 +132,7 @@ impl Known {
         let first_bytes = window.first_bytes(index);
         let words = first_bytes.as_chunks().0.iter().zip(self.writer);
         let mix = |hash: u64, (&word, mask): (&[u8; 8], u64)| {
-            let product =
-                u128::from(hash ^ (u64::from_ne_bytes(word) & mask)) * 0x9e37_79b9_7f4a_7c15;
-            product as u64 ^ (product >> 64) as u64
+            hash::mix(hash, u64::from_ne_bytes(word) & mask)
         };
         let length =
             self.head.label.end + self.head.body.prefix.map_or(0, |_| self.head.body.start);

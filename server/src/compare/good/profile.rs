@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::values::{values, words};
-use crate::mask;
 use crate::model::{Job, RankSet, WriterId};
 use crate::text::Place;
 use crate::writer::{LogicalLine, Needs, Repeat, Repeats, Sink};
+use crate::{hash, mask};
 
 /// The rest of a line is not compared.
 pub(super) const LONGEST_LINE: usize = 400;
@@ -251,8 +251,7 @@ fn shape(text: &[u8]) -> u64 {
         // A digit becomes 0 to 9, and only those stay below 0x80 when 0x76 is added.
         let offset = word ^ (EACH * 0x30);
         let digits = !(((offset & (EACH * 0x7f)) + EACH * 0x76) | offset) & (EACH * 0x80);
-        let product = u128::from(hash ^ (word & !((digits >> 7) * 0x0f))) * 0x9e37_79b9_7f4a_7c15;
-        (product >> 64) as u64 ^ product as u64
+        hash::mix(hash, word & !((digits >> 7) * 0x0f))
     };
     let (words, rest) = text.as_chunks::<8>();
     let last = text

@@ -2,13 +2,12 @@
 
 use std::fs;
 use std::hash::{BuildHasher, Hash};
-use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
 use rustc_hash::FxBuildHasher;
 use tempfile::NamedTempFile;
@@ -32,7 +31,6 @@ const SCHEMA: &str = "
 /// A term that more issues hold leads only to the latest.
 const MOST_IDS: usize = 2000;
 const BATCH: usize = 512;
-const MOST_THREADS: usize = 4;
 /// Workspaces with formats of their own, and other releases, each need their own index.
 const MOST_INDEXES: usize = 4;
 
@@ -267,24 +265,7 @@ fn read_all(threads: &[Thread], formats: &Arc<Formats>) -> Result<Vec<Indexed>> 
             has_cues: !entry.cues.is_empty(),
         })
     };
-    let workers = std::thread::available_parallelism()
-        .map_or(1, NonZero::get)
-        .min(MOST_THREADS);
-    std::thread::scope(|scope| {
-        let shares = threads.chunks(threads.len().div_ceil(workers).max(1));
-        let start = |share: &'_ [Thread]| share.iter().map(read).collect::<Result<Vec<_>>>();
-        let workers = shares
-            .map(|share| std::thread::Builder::new().spawn_scoped(scope, move || start(share)));
-        let mut all = Vec::new();
-        for worker in workers.collect::<Vec<_>>() {
-            all.extend(
-                worker?
-                    .join()
-                    .map_err(|_| anyhow!("cannot index the issues"))??,
-            );
-        }
-        Ok(all)
-    })
+    crate::threads::map(threads, read).into_iter().collect()
 }
 
 fn prune(folder: &Path) {
