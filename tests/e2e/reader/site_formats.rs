@@ -6,12 +6,6 @@ use crate::sandbox::Sandbox;
 
 const MANUAL: &str = include_str!("../../../docs/formats.md");
 const WORKSPACE_FILE: &str = ".ranklens/formats/tide.toml";
-const PAGE_HEAD: &str = "\
-# Supported forms
-
-This page is the output of `ranklens formats list`. Each entry in `grammars/formats/` has more examples, and
-[you can add your own](../docs/formats.md). `RANKLENS_UPDATE_DOCS=1 cargo test --test e2e supported_forms` rewrites the page.
-";
 
 /// The manual's first code block in this language.
 fn from_manual(language: &str) -> &'static str {
@@ -54,14 +48,21 @@ fn every_built_in_example_passes() {
 }
 
 #[test]
-fn the_page_of_supported_forms_is_current() {
-    let page = PAGE_HEAD.to_owned() + &Sandbox::new().stdout(&["formats", "list"]);
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("grammars/supported-forms.md");
-    if std::env::var_os("RANKLENS_UPDATE_DOCS").is_some() {
-        std::fs::write(&path, &page).unwrap();
+fn the_list_has_every_built_in_form() {
+    let list = Sandbox::new().stdout(&["formats", "list"]);
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("grammars/formats");
+    let mut count = 0;
+    for file in folder.read_dir().unwrap() {
+        let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        let tables: toml::Table = text.parse().unwrap();
+        let entries = tables.values().filter_map(|it| it.as_array()).flatten();
+        for name in entries.filter_map(|entry| entry.get("name")?.as_str()) {
+            assert!(list.contains(&format!("\n| `{name}` | ")), "{name}");
+            count += 1;
+        }
     }
-    let is_current = std::fs::read_to_string(&path).unwrap() == page;
-    assert!(is_current, "the page is stale:\n{PAGE_HEAD}");
+    assert!(count > 200);
+    assert!(list.contains("| `glibc-heap` | Heap corruption | `` free(): double free"));
 }
 
 #[test]
