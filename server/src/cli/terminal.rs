@@ -124,6 +124,7 @@ impl Progress {
             self.bar = style.ok().map(|style| bar.with_style(style));
         }
         if let Some(bar) = &self.bar {
+            bar.set_length(total);
             bar.set_position(done);
         }
     }

@@ -63,8 +63,10 @@ impl Reading {
             }
         }
         // A file that is named twice would show each of its failures twice.
-        let mut seen = FxHashSet::default();
-        files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+        if files.len() > 1 {
+            let mut seen = FxHashSet::default();
+            files.retain(|it| seen.insert(it.canonicalize().unwrap_or_else(|_| it.clone())));
+        }
         Self {
             dumps: Dumps {
                 files: text::take_dumps(&mut files),

@@ -90,7 +90,7 @@ pub(super) fn unpack(source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
 
 /// The first bytes, and a stream that still starts with them.
 pub(super) fn peek(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
-    let mut head = Vec::new();
+    let mut head = Vec::with_capacity(SNIFFED as usize);
     if let Err(error) = source.by_ref().take(SNIFFED).read_to_end(&mut head)
         && head.is_empty()
     {

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread;
 
 use anyhow::{Context as _, ensure};
 
@@ -77,20 +76,14 @@ impl Request<'_> {
             path.metadata()
                 .with_context(|| format!("cannot read {}", path.display()))?;
         }
-        let read_good = || Run::read_all(self.good, self.formats, |_| true);
+        let mut progress = Progress::new();
+        let good = Run::read_all(self.good, self.formats, |reading| {
+            progress.show(reading);
+            true
+        })?;
+        drop(progress);
         let mut profile = Profile::default();
-        let (mut reading, good) = thread::scope(|scope| {
-            let beside = thread::Builder::new().spawn_scoped(scope, read_good);
-            let reading = self.feed(&mut profile);
-            let good = match beside {
-                Ok(beside) => beside
-                    .join()
-                    .unwrap_or_else(|it| std::panic::resume_unwind(it)),
-                Err(_) => read_good(),
-            };
-            (reading, good)
-        });
-        let good = good?;
+        let mut reading = self.feed(&mut profile);
         reading
             .reader()
             .set_usual_messages(compare::usual_messages(&good));

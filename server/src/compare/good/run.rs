@@ -27,10 +27,10 @@ impl Run {
     pub(crate) fn read_all(
         paths: &[PathBuf],
         formats: &Arc<Formats>,
-        go_on: impl Fn(&Reading) -> bool,
+        mut go_on: impl FnMut(&Reading) -> bool,
     ) -> anyhow::Result<Vec<Self>> {
         let jobs = jobs_at(paths, formats).into_iter();
-        let runs = jobs.map(|job| Self::read(&job.paths, formats, &go_on));
+        let runs = jobs.map(|job| Self::read(&job.paths, formats, &mut go_on));
         let mut runs = runs.collect::<anyhow::Result<Vec<Self>>>()?;
         let is_log = |run: &Self| run.job.ending.other_file.is_none();
         if runs.iter().any(is_log) {
@@ -42,7 +42,7 @@ impl Run {
     fn read(
         paths: &[PathBuf],
         formats: &Arc<Formats>,
-        go_on: impl Fn(&Reading) -> bool,
+        mut go_on: impl FnMut(&Reading) -> bool,
     ) -> anyhow::Result<Self> {
         let (mut reading, mut profile) = (Reading::new(paths, formats.clone()), Profile::default());
         while reading.step(&mut profile) {
