@@ -13,7 +13,9 @@ use crate::threads;
 
 const FOLDER_DEPTH: usize = 5;
 /// What lies beside the logs in a job's folder, and may quote their words, as source does.
-const NOT_LOGS: &[&str] = &["json", "md", "toml", "yaml", "yml"];
+const NOT_LOGS: &[&str] = &[
+    "bib", "csv", "html", "ipynb", "json", "md", "svg", "tex", "toml", "tsv", "yaml", "yml",
+];
 
 /// The file itself, or the logs and dumps in a folder or archive, in the order in which to read them.
 ///

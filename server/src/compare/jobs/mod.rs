@@ -10,6 +10,8 @@ mod sets;
 mod view;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -45,6 +47,7 @@ pub(crate) struct Jobs {
     pub other_files: Vec<String>,
     /// The paths that could not be read, and why.
     pub complaints: Vec<String>,
+    arrays: BTreeSet<String>,
 }
 
 pub(crate) struct Row {
@@ -102,9 +105,10 @@ impl Jobs {
             done += 1;
             progress(done, all.len() as u64)
         });
+        let mut rows: Vec<Row> = rows.into_iter().flatten().collect();
+        other_files.extend(take_data_files(&mut rows, paths));
         other_files.sort();
         complaints.sort();
-        let rows: Vec<Row> = rows.into_iter().flatten().collect();
         let example = |key| {
             Some(Report::new(
                 examples.remove(&key)?.1.into(),
@@ -114,6 +118,7 @@ impl Jobs {
         let causes = causes(&rows, example);
         Self {
             suspect_hosts: suspect_hosts(&rows, &causes),
+            arrays: sets::sure_arrays(rows.iter().map(|row| &row.files)),
             rows,
             causes,
             other_files,
@@ -141,7 +146,8 @@ impl Jobs {
 
     /// The number of each array among these rows, and their indices in it.
     pub(crate) fn arrays(&self, rows: &[usize]) -> impl Iterator<Item = (&str, RankSet)> {
-        sets::arrays(rows.iter().map(|&row| &self.rows[row].files)).into_iter()
+        let arrays = sets::arrays(rows.iter().map(|&row| &self.rows[row].files));
+        (arrays.into_iter()).filter(|(number, _)| self.arrays.contains(*number))
     }
 }
 
@@ -166,6 +172,25 @@ impl Cause {
         let example = self.example.as_ref().filter(|it| !it.job.groups.is_empty());
         example.map_or_else(Vec::new, |report| report.issues(0).matches.clone())
     }
+}
+
+/// Among files that are mostly named like logs, `results.txt` is no job unless one like it shows an end.
+fn take_data_files(rows: &mut Vec<Row>, named: &[PathBuf]) -> Vec<String> {
+    let is_log = |row: &Row| row.files.lacks_log || row.files.is_named_like_a_log();
+    if 2 * rows.iter().filter(|row| is_log(row)).count() <= rows.len() {
+        return Vec::new();
+    }
+    let extension = |row: &Row| Path::new(&row.files.name).extension().map(OsStr::to_owned);
+    let with_an_end = rows.iter().filter(|row| row.outcome != Outcome::Unknown);
+    let of_logs: FxHashSet<_> = with_an_end.map(extension).collect();
+    let named: FxHashSet<&PathBuf> = named.iter().collect();
+    let is_data = |row: &mut Row| {
+        !is_log(row)
+            && !of_logs.contains(&extension(row))
+            && !row.files.paths.iter().any(|path| named.contains(path))
+    };
+    let data = rows.extract_if(.., is_data);
+    data.map(|row| row.files.name).collect()
 }
 
 fn causes(rows: &[Row], mut example: impl FnMut(u64) -> Option<Report>) -> Vec<Cause> {

@@ -9,9 +9,9 @@ use crate::dump::Accounts;
 use crate::format::Formats;
 use crate::text::{self, JobId};
 
-/// The parts of a name that tell one of a job's streams from another.
+/// The parts of a name that tell one of a job's streams from another, also with an `s`.
 const STREAMS: &[&str] = &[
-    "out", "err", "stdout", "stderr", "output", "error", "errors", "log", "txt", "o", "e",
+    "out", "err", "stdout", "stderr", "output", "error", "log", "txt", "o", "e",
 ];
 
 #[derive(Clone, Default)]
@@ -25,6 +25,15 @@ pub(crate) struct JobFiles {
     pub(super) is_per_rank: bool,
     /// It has only dumps. Such jobs come last.
     pub(super) lacks_log: bool,
+}
+
+impl JobFiles {
+    pub(super) fn is_named_like_a_log(&self) -> bool {
+        let file = self.paths.first().and_then(|path| path.file_name());
+        let name = file.unwrap_or_default().to_string_lossy();
+        let mut parts = name.split(['.', '_', '-']).filter(|it| *it != "txt");
+        self.id.is_some() || self.is_per_rank || parts.any(is_stream)
+    }
 }
 
 pub(super) fn sort_into_jobs(
@@ -87,7 +96,8 @@ pub(super) fn sort_into_jobs(
 }
 
 fn is_stream(part: &str) -> bool {
-    STREAMS.iter().any(|it| part.eq_ignore_ascii_case(it))
+    let singular = part.strip_suffix('s').filter(|it| it.len() > 1);
+    (STREAMS.iter()).any(|it| singular.unwrap_or(part).eq_ignore_ascii_case(it))
 }
 
 fn without_streams(name: &str) -> String {
@@ -132,14 +142,7 @@ fn join_run_folders(jobs: &mut Vec<JobFiles>, named: &[PathBuf]) {
 /// In a subfolder with one log, files like `input.dat` and `OUTCAR` are no jobs of their own.
 fn join_files_beside_a_log(jobs: &mut Vec<JobFiles>, named: &[PathBuf]) {
     let folder_of = |job: &JobFiles| job.paths[0].parent().map(Path::to_owned);
-    let is_log = |job: &JobFiles| {
-        let name = job.paths[0]
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
-        let mut parts = name.split(['.', '_', '-']).filter(|it| *it != "txt");
-        job.id.is_some() || job.is_per_rank || parts.any(is_stream)
-    };
+    let is_log = JobFiles::is_named_like_a_log;
     let mut logs: FxHashMap<Option<PathBuf>, Option<usize>> = FxHashMap::default();
     for (index, job) in jobs.iter().enumerate().filter(|(_, it)| is_log(it)) {
         (logs.entry(folder_of(job)).and_modify(|it| *it = None)).or_insert(Some(index));
@@ -182,6 +185,7 @@ mod tests {
         check("output.5512.1 error.5512.1 | output.5512.2 | lsf.77.out lsf.77.err");
         check("flux-ƒ2Xk9a.out flux-ƒ2Xk9a.err | flux-f3Yb.out");
         check("out/1.out err/1.err | out/2.out err/2.err");
+        check("outputs/a_70001.out errors/a_70001.err | outputs/a_70002.out | logs/b.o errs/b.e");
         check("a/stdout a/stderr | b/stdout b/stderr | c.log | d.log");
         check("sim_10000_a.out | sim_10000_b.out | a-20260101.log | b-20260101.log");
     }

@@ -1,6 +1,6 @@
 //! Writes many jobs' names briefly.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::JobFiles;
 use crate::model::{Rank, RankSet};
@@ -49,6 +49,27 @@ fn around_number(job: &JobFiles) -> Option<(&str, &str, u32, &str)> {
             return Some((rest, digits, number, &job.name[end..]));
         }
     }
+}
+
+/// The numbers of the arrays among all jobs. A scheduler's own name proves one, and so do indices
+/// with few gaps. `sim_1024_[1,2,4,8,16].out` is a sweep.
+pub(super) fn sure_arrays<'a>(
+    jobs: impl Iterator<Item = &'a JobFiles> + Clone,
+) -> BTreeSet<String> {
+    let is_dense = |indices: &RankSet| {
+        let (first, last) = (indices.runs().next(), indices.runs().last());
+        let span = first
+            .zip(last)
+            .map_or(0, |(first, last)| last.end() - first.start());
+        indices.len() > 1 && 4 * indices.len() as u64 > 3 * (u64::from(span) + 1)
+    };
+    let dense = arrays(jobs.clone())
+        .into_iter()
+        .filter(|it| is_dense(&it.1));
+    let ids = jobs.filter_map(|job| job.id.as_ref());
+    let named = ids.filter(|id| id.is_schedulers && id.index.is_some());
+    let numbers = dense.map(|it| it.0).chain(named.map(|id| id.job.as_str()));
+    numbers.map(str::to_owned).collect()
 }
 
 /// By the number of an array, the indices of these jobs in it.

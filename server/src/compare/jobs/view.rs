@@ -40,7 +40,7 @@ pub(crate) fn jobs_view(jobs: &Jobs, extent: Extent) -> View {
         table.view.gap();
         table.view.push(Line::default().styled(Style::Quiet, text));
     }
-    table.unknown();
+    table.unknown(extent);
     table.hosts();
     table.all_bad();
     table.left_out();
@@ -119,12 +119,22 @@ impl Table<'_> {
         self.section(heading, body);
     }
 
-    fn unknown(&mut self) {
+    fn unknown(&mut self, extent: Extent) {
         let rows = self.rows_where(|outcome| outcome == Outcome::Unknown);
         let heading = Line::default()
             .styled(Style::Heading, "No failure message and no normal end")
             .fact(Style::Ranks, counted(rows.len() as u64, "job"));
-        self.section(heading, self.members(&rows));
+        let mut body = self.members(&rows);
+        let can_be_asked = |&row: &usize| {
+            let files = &self.jobs.rows[row].files;
+            files.id.is_some() && files.accounts.is_empty()
+        };
+        // An editor shows the whole table, and has no flags.
+        if extent == Extent::Brief && rows.iter().any(can_be_asked) {
+            let advice = "Under Slurm, `--sacct` tells how they ended.";
+            body.push(Line::indented(INDENT).styled(Style::Quiet, advice));
+        }
+        self.section(heading, body);
     }
 
     fn hosts(&mut self) {

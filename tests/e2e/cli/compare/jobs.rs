@@ -33,6 +33,7 @@ fn each_reason_is_listed_once_with_its_jobs_and_its_fix() {
         "No module named 'h5py' · 3 jobs",
         "Fix: ",
         "no normal end · 1 job\n   logs/slurm-7_39.out",
+        "`--sacct` tells how they ended",
         "--array=0,2,4,9-11,17,23,31\n",
     ] {
         assert_has(&table, part);
@@ -41,6 +42,40 @@ fn each_reason_is_listed_once_with_its_jobs_and_its_fix() {
         &sandbox.stdout(&["jobs", "--all", "logs"]),
         "finished  logs/slurm-7_38.out",
     );
+}
+
+#[test]
+fn only_an_array_gets_the_flag_to_run_it_again() {
+    for (names, flag) in [
+        ("sim_5120_1.out sim_5120_2.out sim_5120_3.out", Some("1-3")),
+        ("slurm-7_3.out slurm-7_90.out", Some("3,90")),
+        ("sim_1024_1.out sim_1024_2.out sim_1024_4.out", None),
+        ("sim_1024_16.out", None),
+        ("err_231205_121338.log err_231205_121553.log", None),
+        ("run_20231205_1.log run_20231205_2.log", None),
+    ] {
+        let sandbox = Sandbox::new();
+        for name in names.split(' ') {
+            sandbox.write(format!("logs/{name}"), ASSERTION);
+        }
+        let table = sandbox.stdout(&["jobs", "logs"]);
+        let found = table.lines().find_map(|it| it.split_once("--array="));
+        assert_eq!(found.map(|it| it.1), flag, "{table}");
+    }
+}
+
+#[test]
+fn data_beside_the_logs_is_not_counted_as_jobs() {
+    let sandbox = array(|_| 0);
+    sandbox.write("logs/summary.csv", "run,state\n3,ERROR: failed\n");
+    sandbox.write("logs/results.txt", "ranks time\n4 1.25\n");
+    sandbox.write("logs/monday.run", NO_MODULE);
+    sandbox.write("logs/tuesday.run", "step 1\n");
+    let report = json_of(&sandbox, &["jobs", "--json", "logs"]);
+    assert_eq!(report["other_files"], json!(["logs/results.txt"]));
+    assert_eq!(report["jobs"].as_array().unwrap().len(), 42);
+    let named = ["jobs", "logs", "logs/results.txt"];
+    assert_has(&sandbox.stdout(&named), "43 jobs: 10 failed, 3 unknown");
 }
 
 #[test]
