@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use super::archive::{self, Archive};
 use super::decode::{Bytes, decode, peek};
@@ -191,7 +193,11 @@ fn may_be_log(file: &Path, open: impl FnOnce() -> io::Result<Bytes>) -> bool {
 
 /// Numbers compare by value, and a process's output comes before its errors.
 fn reading_order(file: &Path) -> (Vec<(String, u64)>, PathBuf) {
+    static ERRORS: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"\.(?:e|ER)([0-9][0-9._-]*)?$").ok());
+    // `ouu` stands right after `out`, and `.p` after PBS's `.o12` and `.OU`.
     let name = file.to_string_lossy().replace("err", "ouu");
+    let name = (ERRORS.as_ref()).map_or(name.as_str().into(), |it| it.replace(&name, ".p$1"));
     let chunks = name
         .as_bytes()
         .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());

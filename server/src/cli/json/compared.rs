@@ -23,6 +23,7 @@ pub(super) fn jobs(jobs: &Jobs) -> Value {
         json!({
             "key": key(cause.key),
             "reason": cause.reason,
+            "decided": !cause.is_unsure,
             "count": cause.jobs.len(),
             "jobs": cause.jobs,
             "arrays": arrays.collect::<Value>(),

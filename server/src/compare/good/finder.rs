@@ -6,6 +6,7 @@ use super::changed::{self, Changed, Lacking};
 use super::difference::{Change, Difference};
 use super::profile::{Message, Profile};
 use super::run::Run;
+use super::torn::Tears;
 use super::values::{Kind, has_nan, words};
 use crate::model::{Job, Role};
 use crate::text::{Place, Span};
@@ -61,6 +62,11 @@ pub(super) fn differences(job: &Job, profile: &Profile, good: &[Run]) -> Vec<Dif
     let (mut new, usual): (Vec<&Message>, Vec<&Message>) =
         (profile.messages.iter().filter(has_words))
             .partition(|it| !good.iter().any(|run| run.profile.has(it.hash)));
+
+    let tears = Tears::of(profile, job);
+    new.retain(|it| !tears.explain(it));
+    let tears = Tears::of(&first_good.profile, &first_good.job);
+    lacking.retain(|it| !tears.explain(it));
 
     finder.failures(profile);
     let reported = reported_lines(job);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::profile::{LONGEST_LINE, place_of};
+use super::torn::Tears;
 use super::{Change, Comparison, Profile, Run};
 use crate::model::{Job, WriterId};
 use crate::text::Place;
@@ -52,8 +53,13 @@ impl MarkedLog {
                 writer: Some(line.writer),
                 was: String::new(),
             };
-            marks.insert(place_of(line), mark);
+            marks.insert(place_of(line), (hash, mark));
         })?;
+        let tears = Tears::of(&profile, job);
+        let is_torn = |hash: u64| profile.get(hash).is_some_and(|it| tears.explain(it));
+        let mut marks: BTreeMap<Place, Mark> = (marks.into_iter())
+            .filter_map(|(place, (hash, mark))| (!is_torn(hash)).then_some((place, mark)))
+            .collect();
         let comparison = Comparison::of(job, &profile, good);
         for difference in comparison.all.iter().take(MOST_MARKS) {
             let Some(place) = difference.place else {

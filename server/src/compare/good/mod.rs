@@ -6,6 +6,7 @@ mod finder;
 mod marked;
 mod profile;
 mod run;
+mod torn;
 mod values;
 mod view;
 

@@ -13,7 +13,7 @@ const CALENDAR: &str = "Mon Tue Wed Thu Fri Sat Sun Jan Feb Mar Apr May Jun Jul 
 const TIME_UNITS: &str = "s ms us µs ns sec secs second seconds min mins minute minutes h hours";
 /// After these, a value says who or where.
 const WHO: &str = "rank pe task process proc worker pid tid port job jobid id uuid host hostname \
-    node nodelist nodename busid";
+    node nodelist nodename busid application apid";
 /// After these, every value of the line is a host, or a part of a list of them.
 const HOST_LISTS: &str = "nodelist hostlist hosts";
 /// After these, a time or a small number was chosen and not measured.
@@ -22,8 +22,8 @@ const CHOSEN: &str =
 /// Before `time`, these make it a chosen one.
 const LAST: &str = "max maximum end final stop";
 const TIMING: &str = "time times timer cpu wall walltime elapsed took runtime duration performance \
-    speed throughput bandwidth latency imbalance eta flops mflops gflops tflops";
-const USAGE: &str = "memory mem free available used usage peak rss";
+    speed throughput bandwidth latency imbalance imb efficiency eta flops mflops gflops tflops";
+const USAGE: &str = "memory mem free available used usage peak rss resources";
 const RESULTS: &str = "residual error norm loss accuracy acc";
 /// After these, a date or a hash is a version.
 const VERSIONS: &str = "version release update built commit revision git";
@@ -34,7 +34,7 @@ const COMPUTED_DIGITS: usize = 4;
 static STAMPS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let date = "[0-9]{4}-?[01][0-9]-?[0-3][0-9](?:[T_/-][0-9]{2}(?:[_-]?[0-9]{2}){0,2})?";
     Regex::new(&format!(
-        "{date}(?:-[0-9a-z]{{8}})?|[0-9]{{5,}}(?:_[0-9]+)?|/tmp/.*|/tmp[0-9a-z_]{{8}}"
+        "{date}[0-9]*(?:-[0-9a-z]{{8}})?|[0-9]{{5,}}(?:_[0-9]+)?|/tmp/.*|/tmp[0-9a-z_]{{8}}"
     ))
     .ok()
 });
@@ -281,11 +281,16 @@ impl Around<'_> {
         let text = self.token.text;
         let is_address =
             text.split('.').count() == 4 && text.split('.').all(|it| it.parse::<u8>().is_ok());
-        let is_named = self.token.kind == TokenKind::Name && is_one_of(self.previous, "on run");
+        let is_named = self.token.kind == TokenKind::Name
+            && (is_one_of(self.previous, "on run") || self.follows("host nodes", 2));
+        // As in `Nodes=n[15,39]`.
+        let before = &self.line[..self.token.start];
+        let is_listed = self.follows("nodes", 2) && before.rfind('[') > before.rfind(']');
         // `ranks per node: 4` is a setting.
         let is_share = self.follows("per", 2);
         is_address
             || is_named
+            || is_listed
             || self.follows(HOST_LISTS, 2)
             || (is_one_of(last_part, WHO) && !is_share)
     }
@@ -324,7 +329,7 @@ impl Around<'_> {
             () if !is_chosen && self.follows(USAGE, 3) => Kind::Usage,
             () if is_fraction && !is_chosen && self.follows(RESULTS, 3) => Kind::Result,
             () if (is_fraction && digits >= COMPUTED_DIGITS && !self.follows(VERSIONS, 1))
-                || (is_timing && !is_chosen) =>
+                || ((is_timing || self.follows(USAGE, usize::MAX)) && !is_chosen) =>
             {
                 Kind::Computed
             }
@@ -383,6 +388,14 @@ mod tests {
             ("energy = -15.79449557", "energy = -15.79449102"),
             ("free memory: 8123 MB", "free memory: 7990 MB"),
             ("SLURM_JOB_NODELIST=n[15,39]", "SLURM_JOB_NODELIST=n[41-42]"),
+            ("Nodes=curie[4435,4437-4451]", "Nodes=curie[4433,4438-4452]"),
+            ("ran on host(s) <n-62-31-22>", "ran on host(s) <n-62-31-23>"),
+            ("Application 3190291 ended", "Application 3189459 ended"),
+            (
+                "MEM| size before the solve: 126",
+                "MEM| size before the solve: 127",
+            ),
+            ("in /w/run_201812061121", "in /w/run_201812061205"),
             ("mem 2062MB", "mem 2050MB"),
             ("real 0m56.484s", "real 1m2.081s"),
             ("Total time = 78", "Total time = 44"),
@@ -414,6 +427,7 @@ mod tests {
             ("commit 3fa9c1d2e", "commit 77b0e41aa"),
             ("reading /p/mesh128x4", "reading /p/mesh256x4"),
             ("Created 864 atoms", "Created 865 atoms"),
+            ("nodes = 16", "nodes = 32"),
             ("tasks per node: 4", "tasks per node: 8"),
             ("using /opt/hdf5/1.12/lib", "using /opt/hdf5/1.14/lib"),
             ("final residual 3.1e-09", "final residual 2.0e+04"),

@@ -57,12 +57,16 @@ pub(crate) struct Row {
     pub headline: String,
     /// That of its cause, where it failed or is stuck.
     pub key: Option<u64>,
+    /// Its reason is only the best lead.
+    is_unsure: bool,
     placement: Placement,
 }
 
 pub(crate) struct Cause {
     pub key: u64,
     pub reason: String,
+    /// In each of its jobs, it is only the best lead.
+    pub is_unsure: bool,
     /// Indices into the rows, sorted.
     pub jobs: Vec<usize>,
     /// The first of those jobs.
@@ -160,6 +164,8 @@ impl Row {
             files: files.clone(),
             outcome: job.outcome,
             key: job.outcome.is_bad().then(key),
+            is_unsure: job.outcome == Outcome::Failed
+                && (job.first_cause.as_ref()).is_some_and(|it| !it.decided),
             headline,
             placement,
         }
@@ -203,6 +209,7 @@ fn causes(rows: &[Row], mut example: impl FnMut(u64) -> Option<Report>) -> Vec<C
     let cause = |(key, jobs): (u64, Vec<usize>)| Cause {
         key,
         reason: rows[jobs[0]].headline.clone(),
+        is_unsure: jobs.iter().all(|&job| rows[job].is_unsure),
         jobs,
         example: example(key),
     };

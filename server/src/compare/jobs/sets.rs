@@ -6,13 +6,18 @@ use super::names::JobFiles;
 use crate::model::{Rank, RankSet};
 
 /// Like `slurm-7_[1,4-6].out`: names that differ only in their last number are written once.
-pub(super) fn names<'a>(jobs: impl Iterator<Item = &'a JobFiles>) -> Vec<String> {
+pub(super) fn names<'a>(jobs: impl Iterator<Item = &'a JobFiles> + Clone) -> Vec<String> {
     let mut families: BTreeMap<(&str, &str, usize), Vec<Rank>> = BTreeMap::new();
     let mut names = Vec::new();
+    // Beside `run_09`, `run_10` is padded too.
+    let padded: BTreeSet<_> = (jobs.clone().filter_map(around_number))
+        .filter(|(_, digits, ..)| digits.len() > 1 && digits.starts_with('0'))
+        .map(|(before, digits, _, after)| (before, after, digits.len()))
+        .collect();
     for job in jobs {
         match around_number(job) {
             Some((before, digits, number, after)) => {
-                let is_padded = digits.len() > 1 && digits.starts_with('0');
+                let is_padded = padded.contains(&(before, after, digits.len()));
                 let width = if is_padded { digits.len() } else { 0 };
                 let family = families.entry((before, after, width)).or_default();
                 family.push(Rank(number));

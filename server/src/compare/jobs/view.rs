@@ -77,17 +77,17 @@ impl Table<'_> {
 
     fn cause(&mut self, number: usize, cause: &Cause) {
         let is_stuck = |&row: &usize| self.jobs.rows[row].outcome == Outcome::Stuck;
-        let stuck = if cause.jobs.iter().all(is_stuck) {
-            "stuck"
-        } else {
-            ""
+        let kind = match cause.jobs.iter().all(is_stuck) {
+            true => "stuck",
+            false if cause.is_unsure => "best lead",
+            false => "",
         };
         let varies = (cause.jobs.iter()).any(|&row| self.jobs.rows[row].headline != cause.reason);
         let heading = Line::default()
             .styled(Style::Heading, format!("{number}. "))
             .styled(Style::Cause, &cause.reason)
             .fact(Style::Ranks, counted(cause.jobs.len() as u64, "job"))
-            .fact(Style::Quiet, stuck)
+            .fact(Style::Quiet, kind)
             .fact(
                 Style::Quiet,
                 if varies {

@@ -83,6 +83,16 @@ fn two_healthy_runs_of_one_input_do_not_differ() {
 }
 
 #[test]
+fn lines_that_ranks_without_labels_tore_are_no_difference() {
+    let whole = "The grid has 1024 points in each direction\nThe time step is 0.1\n".repeat(16);
+    let good = whole.clone() + "The time stThe grid has 1024 points in each direction\nep is 0.1\n";
+    let torn = whole + "The grid has 10The time step is 0.1\n24 points in each direction\n";
+    assert_eq!(differences(&torn, &[&good]), json!([]));
+    let new = differences(&(torn + "The grid has holes\n"), &[&good]);
+    assert_eq!(column(&new, "text"), json!(["The grid has holes"]));
+}
+
+#[test]
 fn what_differs_between_good_runs_is_no_difference() {
     let log = |seed| run(seed, &format!("seed = {seed}"), 3, END);
     assert_eq!(

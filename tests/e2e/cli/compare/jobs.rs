@@ -65,6 +65,20 @@ fn only_an_array_gets_the_flag_to_run_it_again() {
 }
 
 #[test]
+fn a_reason_that_is_only_a_lead_is_marked() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/run_09.log", ASSERTION);
+    sandbox.write("logs/run_10.log", ASSERTION);
+    sandbox.write("logs/sim.e41", "the mesh could not be read\n");
+    sandbox.write("logs/sim.o41", "step 1\n");
+    let table = sandbox.stdout(&["jobs", "logs"]);
+    assert_has(&table, "2 jobs\n   logs/run_[09-10].log\n");
+    assert_has(&table, "be read · 1 job · best lead\n   logs/sim.o41\n");
+    let report = json_of(&sandbox, &["jobs", "--json", "logs"]);
+    assert_eq!(column(&report["causes"], "decided"), json!([true, false]));
+}
+
+#[test]
 fn data_beside_the_logs_is_not_counted_as_jobs() {
     let sandbox = array(|_| 0);
     sandbox.write("logs/summary.csv", "run,state\n3,ERROR: failed\n");
