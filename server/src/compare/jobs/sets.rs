@@ -66,7 +66,7 @@ pub(super) fn sure_arrays<'a>(
         let span = first
             .zip(last)
             .map_or(0, |(first, last)| last.end() - first.start());
-        indices.len() > 1 && 4 * indices.len() as u64 > 3 * (u64::from(span) + 1)
+        indices.len() > 1 && 4 * indices.len() > 3 * (u64::from(span) + 1)
     };
     let dense = arrays(jobs.clone())
         .into_iter()
