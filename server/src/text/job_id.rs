@@ -17,8 +17,8 @@ const SCHEDULERS_NAMES: [&str; 4] = [
 ];
 /// What users make of `%x-%A_%a.out` and `%x.%j.out`.
 const USERS_NAMES: [&str; 2] = [
-    r"(?:^|[._-])(?<job>[1-9][0-9]{3,9})_(?<index>[0-9]+)(?:\.(?:out|err|log|o|e))?$",
-    r"(?:^|[._-])(?<job>[1-9][0-9]{4,9})(?:[.-](?<part>[0-9]+))?\.(?:out|err|o|e)$",
+    r"(?:^|[._-])(?<job>[1-9][0-9]{3,})_(?<index>[0-9]+)(?:\.(?:out|err|log|o|e))?$",
+    r"(?:^|[._-])(?<job>[1-9][0-9]{4,})(?:[.-](?<part>[0-9]+))?\.(?:out|err|o|e)$",
 ];
 
 static PATTERNS: LazyLock<Vec<(Regex, bool)>> = LazyLock::new(|| {
@@ -42,9 +42,6 @@ impl JobId {
     pub(crate) fn of(name: &str) -> Option<Self> {
         PATTERNS.iter().find_map(|(pattern, is_schedulers)| {
             let found = pattern.captures(name)?;
-            if !is_schedulers && is_date(&found["job"]) {
-                return None;
-            }
             let number = |group| found.name(group)?.as_str().parse().ok();
             Some(Self {
                 job: found["job"].to_owned(),
@@ -68,17 +65,18 @@ impl JobId {
         })
     }
 
+    /// As in `error_20231205_121338.log`. It tells jobs apart, but no scheduler knows it.
+    pub(crate) fn is_date(&self) -> bool {
+        let digits = self.job.get(..8).filter(|_| !self.is_schedulers);
+        let date = digits.and_then(|it| jiff::civil::Date::strptime("%Y%m%d", it).ok());
+        date.is_some_and(|date| (2000..2050).contains(&date.year()))
+    }
+
     /// Whether nothing says that they are two jobs.
     pub(crate) fn may_be(&self, other: &Self) -> bool {
         let indices = self.index.zip(other.index);
         self.job == other.job && indices.is_none_or(|(one, other)| one == other)
     }
-}
-
-/// As in `error_20231205_121338.log`.
-fn is_date(digits: &str) -> bool {
-    let date = jiff::civil::Date::strptime("%Y%m%d", digits);
-    digits.len() == 8 && date.is_ok_and(|date| (2000..2050).contains(&date.year()))
 }
 
 /// As Slurm writes it.

@@ -23,7 +23,7 @@ const CHOSEN: &str =
 const LAST: &str = "max maximum end final stop";
 const TIMING: &str = "time times timer cpu wall walltime elapsed took runtime duration performance \
     speed throughput bandwidth latency imbalance imb efficiency eta flops mflops gflops tflops";
-const USAGE: &str = "memory mem free available used usage peak rss resources";
+const USAGE: &str = "memory mem free available used usage peak rss";
 const RESULTS: &str = "residual error norm loss accuracy acc";
 /// After these, a date or a hash is a version.
 const VERSIONS: &str = "version release update built commit revision git";
@@ -329,7 +329,7 @@ impl Around<'_> {
             () if !is_chosen && self.follows(USAGE, 3) => Kind::Usage,
             () if is_fraction && !is_chosen && self.follows(RESULTS, 3) => Kind::Result,
             () if (is_fraction && digits >= COMPUTED_DIGITS && !self.follows(VERSIONS, 1))
-                || ((is_timing || self.follows(USAGE, usize::MAX)) && !is_chosen) =>
+                || ((is_timing || self.follows("memory mem", usize::MAX)) && !is_chosen) =>
             {
                 Kind::Computed
             }
@@ -427,6 +427,11 @@ mod tests {
             ("commit 3fa9c1d2e", "commit 77b0e41aa"),
             ("reading /p/mesh128x4", "reading /p/mesh256x4"),
             ("Created 864 atoms", "Created 865 atoms"),
+            ("resources: 64 cores", "resources: 96 cores"),
+            (
+                "used a solver on a grid of 1000",
+                "used a solver on a grid of 1050",
+            ),
             ("nodes = 16", "nodes = 32"),
             ("tasks per node: 4", "tasks per node: 8"),
             ("using /opt/hdf5/1.12/lib", "using /opt/hdf5/1.14/lib"),

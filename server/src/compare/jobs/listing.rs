@@ -95,6 +95,9 @@ fn share_tables(tables: &[PathBuf], jobs: &mut Vec<JobFiles>) {
 /// Runs `sacct` once, for all the jobs at these paths.
 pub(crate) fn ask_sacct(paths: &[PathBuf], formats: &Formats) -> anyhow::Result<Arc<Accounts>> {
     let jobs = jobs_at(paths, formats).into_iter();
-    let ids = jobs.filter_map(|job| job.id.or_else(|| dump::job_named_by(&job.paths)));
+    let ids = jobs.filter_map(|job| {
+        let in_name = job.id.filter(|id| !id.is_date());
+        in_name.or_else(|| dump::job_named_by(&job.paths))
+    });
     Accounts::ask(ids).map(Arc::new)
 }

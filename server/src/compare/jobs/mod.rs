@@ -11,7 +11,6 @@ mod view;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -36,6 +35,8 @@ use placement::Placement;
 
 /// For so many causes, one job is kept whole.
 const MOST_EXAMPLES: usize = 200;
+/// Those of inputs and results, which a log has only now and then.
+const DATA_EXTENSIONS: &str = "cfg conf dat in ini inp nml txt xml";
 
 pub(crate) struct Jobs {
     /// In the order of their names.
@@ -180,19 +181,22 @@ impl Cause {
     }
 }
 
-/// Among files that are mostly named like logs, `results.txt` is no job unless one like it shows an end.
+/// Among files that are mostly named like logs, `results.txt` is no job unless some `.txt` shows an end.
 fn take_data_files(rows: &mut Vec<Row>, named: &[PathBuf]) -> Vec<String> {
     let is_log = |row: &Row| row.files.lacks_log || row.files.is_named_like_a_log();
     if 2 * rows.iter().filter(|row| is_log(row)).count() <= rows.len() {
         return Vec::new();
     }
-    let extension = |row: &Row| Path::new(&row.files.name).extension().map(OsStr::to_owned);
+    let extension = |row: &Row| {
+        let own = Path::new(&row.files.name).extension()?;
+        DATA_EXTENSIONS.split(' ').find(|it| own == *it)
+    };
     let with_an_end = rows.iter().filter(|row| row.outcome != Outcome::Unknown);
-    let of_logs: FxHashSet<_> = with_an_end.map(extension).collect();
+    let of_logs: FxHashSet<&str> = with_an_end.filter_map(extension).collect();
     let named: FxHashSet<&PathBuf> = named.iter().collect();
     let is_data = |row: &mut Row| {
         !is_log(row)
-            && !of_logs.contains(&extension(row))
+            && extension(row).is_some_and(|it| !of_logs.contains(it))
             && !row.files.paths.iter().any(|path| named.contains(path))
     };
     let data = rows.extract_if(.., is_data);

@@ -9,9 +9,9 @@ use crate::dump::Accounts;
 use crate::format::Formats;
 use crate::text::{self, JobId};
 
-/// The parts of a name that tell one of a job's streams from another, also with an `s`.
+/// The parts of a name that tell one of a job's streams from another.
 const STREAMS: &[&str] = &[
-    "out", "err", "stdout", "stderr", "output", "error", "log", "txt", "o", "e",
+    "out", "err", "stdout", "stderr", "output", "error", "errors", "log", "txt", "o", "e",
 ];
 
 #[derive(Clone, Default)]
@@ -77,6 +77,9 @@ pub(super) fn sort_into_jobs(
     for (stem, job) in singles {
         let folders = stem.parent().into_iter().flatten();
         let folders = folders.map(|it| without_streams(&it.to_string_lossy()));
+        // Only a job's number shows that the files in `logs` and `outputs` belong together.
+        let is_plural = |folder: &str| folder.strip_suffix('s').is_some_and(is_stream);
+        let folders = folders.filter(|it| !(job.id.is_some() && is_plural(it)));
         let name = match job.id.as_ref().filter(|id| id.is_schedulers) {
             // Beside `slurm-7.out`, `slurm-7.0.out` is one of its steps.
             Some(id) if whole.contains(&id.job) => format!("{}/{:?}", id.job, id.index),
@@ -96,8 +99,7 @@ pub(super) fn sort_into_jobs(
 }
 
 fn is_stream(part: &str) -> bool {
-    let singular = part.strip_suffix('s').filter(|it| it.len() > 1);
-    (STREAMS.iter()).any(|it| singular.unwrap_or(part).eq_ignore_ascii_case(it))
+    STREAMS.iter().any(|it| part.eq_ignore_ascii_case(it))
 }
 
 fn without_streams(name: &str) -> String {
@@ -185,7 +187,9 @@ mod tests {
         check("output.5512.1 error.5512.1 | output.5512.2 | lsf.77.out lsf.77.err");
         check("flux-ƒ2Xk9a.out flux-ƒ2Xk9a.err | flux-f3Yb.out");
         check("out/1.out err/1.err | out/2.out err/2.err");
-        check("outputs/a_70001.out errors/a_70001.err | outputs/a_70002.out | logs/b.o errs/b.e");
+        check(
+            "outputs/a_70001.out errors/a_70001.err | outputs/a_70002.out | logs/b.log | outputs/b.log",
+        );
         check("a/stdout a/stderr | b/stdout b/stderr | c.log | d.log");
         check("sim_10000_a.out | sim_10000_b.out | a-20260101.log | b-20260101.log");
     }

@@ -81,7 +81,7 @@ pub(super) fn sure_arrays<'a>(
 pub(super) fn arrays<'a>(jobs: impl Iterator<Item = &'a JobFiles>) -> BTreeMap<&'a str, RankSet> {
     let mut arrays: BTreeMap<&str, Vec<Rank>> = BTreeMap::new();
     for id in jobs.filter_map(|job| job.id.as_ref()) {
-        if let Some(index) = id.index {
+        if let Some(index) = id.index.filter(|_| !id.is_date()) {
             arrays.entry(&id.job).or_default().push(Rank(index));
         }
     }

@@ -127,7 +127,7 @@ impl Table<'_> {
         let mut body = self.members(&rows);
         let can_be_asked = |&row: &usize| {
             let files = &self.jobs.rows[row].files;
-            files.id.is_some() && files.accounts.is_empty()
+            files.id.as_ref().is_some_and(|id| !id.is_date()) && files.accounts.is_empty()
         };
         // An editor shows the whole table, and has no flags.
         if extent == Extent::Brief && rows.iter().any(can_be_asked) {

@@ -93,6 +93,15 @@ fn lines_that_ranks_without_labels_tore_are_no_difference() {
 }
 
 #[test]
+fn a_new_line_of_usual_words_is_not_taken_for_a_torn_one() {
+    let usual = "Checkpoint 3 saved\nRebuild skipped\nThe cache is not enabled\n".repeat(10);
+    for line in ["Checkpoint 10 skipped", "not enabled"] {
+        let new = differences(&format!("{usual}{line}\n"), &[&usual]);
+        assert_eq!(column(&new, "text"), json!([line]));
+    }
+}
+
+#[test]
 fn what_differs_between_good_runs_is_no_difference() {
     let log = |seed| run(seed, &format!("seed = {seed}"), 3, END);
     assert_eq!(

@@ -65,6 +65,14 @@ fn only_an_array_gets_the_flag_to_run_it_again() {
 }
 
 #[test]
+fn logs_that_are_named_by_date_are_separate_jobs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("logs/sim_20240115_0.out", "step 1\n");
+    sandbox.write("logs/sim_20240115_1.out", "Run completed successfully\n");
+    assert_eq!(sandbox.triage(&["logs"])["separate_jobs"], 2);
+}
+
+#[test]
 fn a_reason_that_is_only_a_lead_is_marked() {
     let sandbox = Sandbox::new();
     sandbox.write("logs/run_09.log", ASSERTION);
@@ -83,13 +91,14 @@ fn data_beside_the_logs_is_not_counted_as_jobs() {
     let sandbox = array(|_| 0);
     sandbox.write("logs/summary.csv", "run,state\n3,ERROR: failed\n");
     sandbox.write("logs/results.txt", "ranks time\n4 1.25\n");
-    sandbox.write("logs/monday.run", NO_MODULE);
-    sandbox.write("logs/tuesday.run", "step 1\n");
+    sandbox.write("logs/monday.dat", NO_MODULE);
+    sandbox.write("logs/tuesday.dat", "step 1\n");
+    sandbox.write("logs/train.1", "step 1\n");
     let report = json_of(&sandbox, &["jobs", "--json", "logs"]);
     assert_eq!(report["other_files"], json!(["logs/results.txt"]));
-    assert_eq!(report["jobs"].as_array().unwrap().len(), 42);
+    assert_eq!(report["jobs"].as_array().unwrap().len(), 43);
     let named = ["jobs", "logs", "logs/results.txt"];
-    assert_has(&sandbox.stdout(&named), "43 jobs: 10 failed, 3 unknown");
+    assert_has(&sandbox.stdout(&named), "44 jobs: 10 failed, 4 unknown");
 }
 
 #[test]
