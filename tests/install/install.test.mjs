@@ -48,6 +48,8 @@ function mainJobInNeovim({ bin, home = scratch(), init = "", PATH = `${bin}:${pr
   assert.equal(output, path.join(bin, "ranklens"));
 }
 
+const lines = (heading) => documented("installing.md", heading).replaceAll("REPOSITORY", `file://${repository}`);
+
 const pluginInCheckout = `vim.opt.runtimepath:append(${JSON.stringify(path.join(root, "editors/nvim"))})`;
 
 /** Shares the checkout's compiled dependencies, and leaves its executable alone. */
@@ -134,7 +136,10 @@ test("both editors find what pipx installed, though it is not on PATH", async (t
 
 test("pip install from git", () => {
   const env = { ...sharingBuilds(), MATURIN_PEP517_ARGS: "--profile dev" };
-  mainJobInNeovim({ bin: pipInstall([`git+file://${repository}`], env), init: pluginInCheckout });
+  const [, address] = /^pip install "(.*)"$/m.exec(lines("From source"));
+  const bin = pipInstall([address], env);
+  assert.match(run(path.join(bin, "pip"), ["show", "--files", "ranklens"]), /LICENSE-APACHE.*LICENSE-MIT/s);
+  mainJobInNeovim({ bin, init: pluginInCheckout });
 });
 
 test("the crate", () => {
@@ -149,8 +154,6 @@ test("cargo install --git", () => {
   mainJobInNeovim({ bin: cargoInstall("--git", `file://${repository}`, "ranklens"), init: pluginInCheckout });
 });
 
-const lines = (heading) => documented("installing.md", heading).replace("REPOSITORY", `file://${repository}`);
-
 test("vim.pack", (t) => {
   if (/^NVIM v0\.11/.test(run("nvim", ["--version"]))) return t.skip("vim.pack came with Neovim 0.12");
   const sayYes = "vim.fn.confirm = function() return 1 end\n";
@@ -161,7 +164,7 @@ test("the lines for lazy.nvim, under a stand-in that does with a spec what lazy.
   const init = `
     vim.go.loadplugins = false
     local spec = ${lines("With lazy.nvim")}
-    spec.dir = vim.fn.stdpath('data') .. '/lazy/' .. spec.name
+    spec.dir = vim.fn.stdpath('data') .. '/lazy/ranklens'
     vim.system({ 'git', 'clone', spec.url, spec.dir }):wait()
     vim.opt.runtimepath:append(spec.dir)
     spec.config(spec)`;
