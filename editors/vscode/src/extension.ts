@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { offerViewsOfBigLogs } from "./bigLogs";
 import { registerCommands } from "./commands";
+import { provideHovers } from "./hover";
 import { reloadLogs } from "./reload";
 import { isLog, Server } from "./server";
 import { showStatus } from "./status";
@@ -28,6 +29,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showStatus(statuses),
     reloadLogs(statuses),
     ...registerCommands(started, statuses),
+    provideHovers(started),
     offerViewsOfBigLogs(),
     vscode.commands.registerCommand("ranklens.restart", restart),
     vscode.workspace.onDidOpenTextDocument(serve),

@@ -11,7 +11,9 @@ import type { Statuses } from "./statuses";
 import { inert } from "./text";
 import { Views } from "./views";
 
-const logs = ["file", "untitled"].flatMap((scheme) => ["log", "ranklens"].map((language) => ({ scheme, language })));
+export const logs = ["file", "untitled"].flatMap((scheme) =>
+  ["log", "ranklens"].map((language) => ({ scheme, language })),
+);
 
 export function isLog(document: vscode.TextDocument): boolean {
   return vscode.languages.match(logs, document) > 0;
@@ -63,6 +65,7 @@ export class Server {
           trusted: vscode.workspace.isTrusted,
           notifications: true,
           carriageReturnEndsLine: true,
+          hoverShowsDiagnostics: true,
           folderSettings,
         }),
       },
@@ -99,10 +102,11 @@ export class Server {
 }
 
 class Client extends lsp.LanguageClient {
-  /** The extension registers the server's commands itself, so that they can start the server. */
+  /** The extension registers commands and hovers itself, so that they can wait for the server to start. */
   override registerFeature(feature: lsp.StaticFeature | lsp.DynamicFeature<unknown>): void {
     const method = "registrationType" in feature && feature.registrationType.method;
-    if (method !== lsp.ExecuteCommandRequest.method) super.registerFeature(feature);
+    if (method !== lsp.ExecuteCommandRequest.method && method !== lsp.HoverRequest.method)
+      super.registerFeature(feature);
   }
 }
 

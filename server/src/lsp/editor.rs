@@ -8,13 +8,13 @@ use lsp_types::{
     ClientCapabilities, MessageType, PositionEncodingKind, Range, ShowDocumentParams,
     ShowMessageParams, Url,
 };
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::Client;
 
 use super::buffer::Encoding;
 use super::transport::start_now;
+use crate::view::EditorSettings;
 
 /// Twice what VS Code keeps. Sending and parsing more takes longer than a user should wait.
 const DEFAULT_FOLD_LIMIT: u32 = 10_000;
@@ -28,8 +28,8 @@ pub(super) struct Options {
     pub notifications: bool,
     pub largest_file: u64,
     pub carriage_return_ends_line: bool,
-    /// The editor's name for each setting that its command `ranklens.addFolder` can add to.
-    pub folder_settings: FxHashMap<String, String>,
+    pub hover_shows_diagnostics: bool,
+    pub folder_settings: EditorSettings,
 }
 
 impl Default for Options {
@@ -40,7 +40,8 @@ impl Default for Options {
             notifications: false,
             largest_file: 50_000_000,
             carriage_return_ends_line: false,
-            folder_settings: FxHashMap::default(),
+            hover_shows_diagnostics: false,
+            folder_settings: EditorSettings::default(),
         }
     }
 }

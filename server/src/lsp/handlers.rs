@@ -179,7 +179,7 @@ impl LanguageServer for Backend {
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let at = params.text_document_position_params;
         self.answer(&at.text_document, Lane::Cursor, move |server, page| {
-            page.subjects(at.position.line).first()?;
+            hover::subjects(page, at.position).first()?;
             let report = server.report(&page.analysis);
             hover::at(page, &report, at.position, &server.editor)
         })
@@ -286,7 +286,8 @@ impl LanguageServer for Backend {
         let (shared, task) = (server.clone(), running.task.clone());
         let find = move || {
             let report = shared.report(&page.analysis);
-            let mut found = folders::actions(&page, &report, position, &shared.editor.options);
+            let settings = &shared.editor.options.folder_settings;
+            let mut found = folders::actions(&page, &report, position, settings);
             if page.view().is_some() {
                 found.extend(actions::to_statements(&page, &report, position, &task));
             }

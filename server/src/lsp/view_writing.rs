@@ -36,7 +36,7 @@ pub(super) fn write(
     task: &Arc<Task>,
 ) -> Result<Location> {
     let (rendition, focus) = recipe
-        .render(&server.workspace, server.editor.encoding, analysis, task)
+        .render(&server.workspace, &server.editor, analysis, task)
         .map_err(failed)?;
     let stored = server.views.store(log, recipe, rendition);
     let (uri, replaced) =
@@ -109,7 +109,7 @@ async fn follow(server: &Arc<Server>, view: Followed) -> Result<()> {
         }
         let (rendition, _) =
             view.recipe
-                .render(&shared.workspace, shared.editor.encoding, &analysis, &task)?;
+                .render(&shared.workspace, &shared.editor, &analysis, &task)?;
         if let Some(uri) = shared.views.update(&view.path, rendition)? {
             announce(&shared, uri);
         }

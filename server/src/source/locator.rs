@@ -248,7 +248,7 @@ impl Locator {
         let frame = &entry.frame;
         let function = resolution.functions.last().or(frame.function.as_ref());
         if function.is_some_and(|function| function == "_start") {
-            resolution.notes = vec!["This is the start-up code that the linker adds.".to_owned()];
+            resolution.notes = vec!["This is the start-up code that the linker adds.".into()];
             return;
         }
         // A workspace's `abort` or `free` is not the C library's.

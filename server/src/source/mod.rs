@@ -9,6 +9,7 @@ mod machine;
 mod model;
 mod names;
 mod native;
+mod note;
 mod outline;
 mod paths;
 mod printed;
@@ -22,6 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) use binary::without_password;
 pub(crate) use locator::Locator;
 pub(crate) use model::*;
+pub(crate) use note::{Besides, FolderSetting, Note, Remedy};
 pub(crate) use printed::LineQuery;
 
 /// These mutexes guard caches, which a panic cannot leave wrong.

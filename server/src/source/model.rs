@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::note::Note;
+
 /// Where to look. Relative paths start at the current folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Options {
@@ -50,8 +52,8 @@ pub(crate) struct Resolution {
     pub locations: Vec<Location>,
     /// Demangled names from debug information or a symbol table, the innermost inlined call first.
     pub functions: Vec<String>,
-    /// Caveats, or why there is no answer and how to supply what is missing. Whole sentences.
-    pub notes: Vec<String>,
+    /// Caveats, or why there is no answer and how to supply what is missing.
+    pub notes: Vec<Note>,
     /// The binary shows that a signal handler returns here, where the log does not.
     pub is_trampoline: bool,
 }
@@ -70,7 +72,7 @@ impl Resolution {
             if location.path.as_deref() == Some(path) && !location.approximate {
                 location.approximate = true;
                 location.contradiction = Some(note.to_owned());
-                self.notes.push(note.to_owned());
+                self.notes.push(note.into());
             }
         }
         self.notes.dedup();

@@ -58,12 +58,12 @@ mod compilers {
         assert_eq!(loads(), 1);
 
         std::fs::write(folder.join("demo"), b"\x7fELF").unwrap();
-        assert!(in_main(&old).notes[0].contains("is damaged"));
+        assert!(in_main(&old).notes[0].text.contains("is damaged"));
         assert_eq!(locator.revision(), 1);
 
         let new = build_and_run(folder, 5);
         assert_eq!(in_main(&new).locations[0].line, 5);
-        assert!(in_main(&old).notes[0].contains("differs"));
+        assert!(in_main(&old).notes[0].text.contains("differs"));
         assert_eq!(loads(), 2);
     }
 }

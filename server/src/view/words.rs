@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::{Group, Job, Origin, Owner, OwnerKind, RankSet};
+use crate::model::{Failure, Group, Job, Message, Origin, Owner, OwnerKind, RankSet};
 use crate::text::{Place, counted};
 
 /// The text with U+FFFD for whatever could steer a terminal, end a line or reorder it. Tabs stay.
@@ -102,6 +102,19 @@ pub(super) fn example_of<'a>(job: &'a Job, group: &Group) -> Option<(&'a Owner, 
     }
     let stack = &job.stacks[*group.stacks.first()?];
     Some((&stack.owner, stack.spans.first()?.start()))
+}
+
+/// The most telling message, and those that add something to it, each with its index.
+pub(crate) fn telling_messages(failure: &Failure) -> impl Iterator<Item = (usize, &Message)> {
+    let mut shown: Vec<&str> = Vec::new();
+    let messages = failure.messages.iter().enumerate();
+    messages.filter(move |(_, message)| {
+        let text = message.text.trim();
+        let repeats = shown.iter().any(|earlier| earlier.contains(text));
+        let adds = shown.is_empty() || !(message.generic || repeats);
+        shown.extend(adds.then_some(text));
+        adds
+    })
 }
 
 /// Ranks, and the number of processes where the ranks do not tell it.

@@ -53,6 +53,52 @@ fn every_line_of_a_failure_has_a_hover_at_once() {
 }
 
 #[test]
+fn the_border_above_a_failure_has_its_hover_unless_another_rank_drew_it() {
+    let mut client = Client::bare();
+    for (rank, has_hover) in [(2, true), (0, false)] {
+        let text = tagged(rank, &"=".repeat(65)) + &assertion(2);
+        let log = client.open(&format!("{rank}.log"), &text);
+        let hover = client.request("textDocument/hover", at(&log, 0));
+        assert_eq!(hover.to_string().contains("width > 0"), has_hover);
+    }
+}
+
+#[test]
+fn a_hover_says_a_message_once_and_with_its_own_ranks_values() {
+    let mut client = Client::bare();
+    let padding = "and the mesh has many more of them ".repeat(6);
+    for (name, rest) in [("short.log", ""), ("long.log", &padding)] {
+        let thrown = |rank, cell| {
+            let start = "terminate called after throwing an instance of 'std::range_error'";
+            tagged(
+                rank,
+                &format!("{start}\n  what():  cell {cell} is bad {rest}"),
+            )
+        };
+        let log = client.open(name, &(thrown(1, 17) + &thrown(2, 940)));
+        for own in ["cell 17 is bad", "cell 940 is bad"] {
+            let hover = client.hover(&log, own);
+            assert_holds(&hover, &[own, "ranks 1"]);
+            assert_eq!(hover.matches("is bad").count(), 1, "{hover}");
+        }
+    }
+}
+
+#[test]
+fn a_hover_leaves_out_the_diagnostic_that_the_editor_shows_above_it() {
+    let options = json!({"hoverShowsDiagnostics": true});
+    let mut client = Client::with(json!({"initializationOptions": options}));
+    let log = open_job(&mut client);
+    let underlined = client.diagnostics(&log, 0)[0]["range"]["start"].clone();
+    let at_it = json!({"textDocument": {"uri": log.uri}, "position": underlined});
+    let hover = client.request("textDocument/hover", at_it);
+    let hover = text(&hover["contents"]["value"]);
+    assert!(hover.starts_with("Here: rank 1, pid 20001"), "{hover}");
+    assert!(!hover.contains("SIGSEGV in"), "{hover}");
+    assert_holds(&client.hover(&log, "solver_step"), &["**SIGSEGV in"]);
+}
+
+#[test]
 fn a_printed_position_leads_to_the_workspace_and_is_a_link() {
     let mut client = Client::bare();
     let log = open_job(&mut client);

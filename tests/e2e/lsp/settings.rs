@@ -61,6 +61,27 @@ fn the_workspaces_file_names_folders_only_where_it_is_trusted() {
 }
 
 #[test]
+fn hover_and_summary_advise_a_setting_by_the_editors_name_or_else_the_files() {
+    let named = "`my.binaries`, as the code action \"Add a folder of binaries\" does";
+    for (names, setting) in [
+        (json!({"binary-dirs": "my.binaries"}), named),
+        (json!({}), "`binary-dirs` of .ranklens.toml"),
+    ] {
+        let mut client = Client::with(json!({"initializationOptions": {"folderSettings": names}}));
+        let log = client.open("job.log", &segfault(1));
+        let summary = client.view("summary", json!([log.uri])).text;
+        for shown in [client.hover(&log, "solver_step"), summary] {
+            let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+            assert_holds(
+                &shown,
+                &[&format!("Name its folder in the setting {setting}")],
+            );
+            assert!(!shown.contains("with --"), "{shown}");
+        }
+    }
+}
+
+#[test]
 fn a_wrong_key_and_a_broken_format_are_reported_once_with_their_place() {
     let mut client = Client::bare();
     let log = open_job(&mut client);

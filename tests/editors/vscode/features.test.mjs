@@ -31,6 +31,14 @@ async function pickRank(label) {
   await code.page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
 }
 
+/** Answers the dialogue with a folder, which is known to be listed once its only entry shows. */
+async function chooseFolder(chosen, entry) {
+  await code.shows(".quick-input-list", /\.\./);
+  await code.page.locator(".quick-input-widget input[type=text]").fill(`${chosen}/`);
+  await code.shows(".quick-input-list", new RegExp(`^\\s*\\.\\.\\s+${entry}\\s*$`));
+  await code.page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
+}
+
 async function colourOf(text) {
   const span = code.editor.locator(".view-line > span > span", { hasText: text }).first();
   return span.evaluate((element) => getComputedStyle(element).color);
@@ -91,16 +99,61 @@ scene("the lens leads to the words that are underlined", async () => {
   await code.cursorIsOn(12);
 });
 
+scene("a hover says the demo's message once, with the values of the rank under the cursor", async () => {
+  await openLog("heat.log");
+  await code.clickLine(/#3 couple/);
+  const said = async (pattern) => (await (await code.hover(pattern)).innerText()).match(/New nonzero at \S+/g);
+  assert.deepEqual(await said(/here rank 3/), ["New nonzero at (63,0)"]);
+  // On the underlined words, VS Code puts the diagnostic into the same hover.
+  await code.press("Escape");
+  await code.goToLine(12);
+  await code.press("End", "ArrowLeft");
+  assert.deepEqual(await said(/First cause.*Known issue/s), ["New nonzero at (0,255)"]);
+});
+
+/** Only the server's hover has this, and not the diagnostic beside it. */
+const explanation = /No other kind of failure|but not why/;
+
+/** With no second try, and with the mouse off the tabs, whose tooltips would close the hover. */
+async function hoverOnce() {
+  await code.page.mouse.move(5, 500);
+  await code.press("Control+k", "Control+i");
+}
+
 scene("a failure in the first line and column has a hover", async () => {
   for (const [name, text] of [
     ["first.log", crash],
+    ["marked.log", `\ufeff${crash}`],
+    ["coloured.log", `\x1b[1;31m${crash.trimEnd()}\x1b[0m\n`],
+    ["banner.log", `${"-".repeat(74)}\nMPI_ABORT was invoked on rank 0 in communicator MPI_COMM_WORLD\n`],
     ["bare.log", "free(): invalid pointer\n"],
     ["python.log", 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\nKeyError: 3\n'],
   ]) {
     write(folder, name, text);
     await openLog(name);
     await code.shows("#status\\.editor\\.selection", /Ln 1, Col 1/);
-    await code.hover(/ · first cause/);
+    await hoverOnce();
+    await code.shows(".monaco-hover:visible", explanation);
+  }
+});
+
+scene("a hover that is asked for while the server starts waits for it", async () => {
+  const gate = scratch();
+  const script = `#!/bin/sh\n: >${gate}/reached\nuntil [ -e ${gate}/open ]; do sleep 0.1; done\nexec ${executable} "$@"\n`;
+  fs.chmodSync(write(gate, "server", script), 0o755);
+  await code.openFile(write(folder, "early.log", crash));
+  code.configure({ "ranklens.server.path": `${gate}/server` });
+  try {
+    await eventually(() => fs.accessSync(`${gate}/reached`));
+    await hoverOnce();
+    // Nothing shows that VS Code has asked.
+    await code.page.waitForTimeout(500);
+    write(gate, "open", "");
+    await code.shows(".monaco-hover:visible", explanation);
+  } finally {
+    write(gate, "open", "");
+    await code.lens("By rank").waitFor();
+    code.configure({});
   }
 });
 
@@ -148,10 +201,7 @@ scene("a hover names the setting for missing source, and an action sets it", asy
     assert.doesNotMatch(await hover.innerText(), /--source-root/);
     await code.press("Escape", "Control+.");
     await code.codeAction("Add a source folder");
-    await code.shows(".quick-input-list", /\.\./);
-    await code.page.locator(".quick-input-widget input[type=text]").fill(`${elsewhere}/`);
-    await code.shows(".quick-input-list", /^\s*\.\.\s+src\s*$/);
-    await code.page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
+    await chooseFolder(elsewhere, "src");
     await code.clickLine(/Assertion/);
     await code.hover(/assert\(cells.>.0\);/);
     const settings = JSON.parse(fs.readFileSync(`${folder}/.vscode/settings.json`, "utf8"));
@@ -162,6 +212,82 @@ scene("a hover names the setting for missing source, and an action sets it", asy
   } finally {
     fs.rmSync(`${folder}/.vscode`, { recursive: true, force: true });
   }
+});
+
+scene("the summary names the setting for a missing binary, and an action sets it", async () => {
+  const elsewhere = scratch();
+  write(elsewhere, "bin/wave", "not a program");
+  try {
+    await openLog();
+    await code.clickLine(/solver_step\+/);
+    await code.hover(/ranklens\.binaryDirs/);
+    await code.press("Escape");
+    await code.lens("Summary").click();
+    await code.editorShows(/Note: wave was not found.*ranklens\.binaryDirs/);
+    await code.editorHides(/--binary-dir/);
+    await code.clickLine(/Note: wave/);
+    await code.press("Control+.");
+    await code.page.locator(".quick-input-list .monaco-list-row", { hasText: "Add a folder of binaries" }).click();
+    await chooseFolder(elsewhere, "bin");
+    await code.editorShows(/Note: \S*bin\/wave /);
+  } finally {
+    fs.rmSync(`${folder}/.vscode`, { recursive: true, force: true });
+  }
+});
+
+scene("the returns of a progress bar end lines, as a log is edited and grows", async () => {
+  const bar = "[1,0]<stderr>:epoch 1:  10%\repoch 1:  50%\repoch 1: 100%\n";
+  const steps = (word) => [1, 2, 3].map((step) => `[1,1]<stdout>:${word} ${step}\n`).join("");
+  const live = write(folder, "bars.log", bar + steps("step") + crash);
+  const failureIsOn = async (line, words, sourceLine) => {
+    await code.goToLine(line - 1);
+    await code.command("Go to Next Problem (Error");
+    await code.cursorIsOn(line);
+    await code.press("Escape", "Home");
+    await code.hover(words);
+    await code.press("Escape", "F12");
+    await code.isAt("solver.c", sourceLine);
+    await code.openFile("bars.log");
+  };
+  const lensLeadsTo = async (line) => {
+    await code.goToLine(1);
+    await code.lens("cells > 0").click();
+    await code.cursorIsOn(line);
+  };
+  const stepsFold = async (word) => {
+    await code.clickLine(new RegExp(`${word} 1`));
+    await code.foldUntilHidden(new RegExp(`${word} 2`));
+    await code.editorShows(new RegExp(`100%\\n.*${word} 1.*\\n.*Assertion`));
+    await code.command("ranklens: Unfold All Ranks");
+  };
+
+  // Until the log is open, its lines are counted in the file, which has 5.
+  await code.explorerMenu("bars.log", "ranklens", "Show Summary");
+  await code.activeTabIs("bars.log.summary.ranklens");
+  await code.clickLine(/cells > 0/);
+  await code.press("Enter");
+  await code.isAt("bars.log", 7);
+  await code.press("Control+k", "Enter");
+  await lensLeadsTo(7);
+  await failureIsOn(7, /cells > 0.*rank 2/, 10);
+  await stepsFold("step");
+
+  await code.goToLine(2);
+  await code.page.keyboard.insertText("my note\n");
+  await lensLeadsTo(8);
+  await failureIsOn(8, /cells > 0.*rank 2/, 10);
+  await stepsFold("step");
+  await code.command("File: Revert File");
+  await code.editorHides(/my note/);
+
+  fs.appendFileSync(
+    live,
+    bar + steps("late") + "[1,3]<stderr>:wave: src/solver.c:13: advance: Assertion `dt' failed.\n",
+  );
+  await code.shows("#status\\.problems", /^\s*2\s+0\s*$/);
+  await lensLeadsTo(7);
+  await failureIsOn(14, /dt.*rank 3/, 13);
+  await stepsFold("late");
 });
 
 scene("problems and the outline", async () => {

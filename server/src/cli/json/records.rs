@@ -374,7 +374,7 @@ impl Found {
         Self {
             source: sources.find(|source| source.path.is_some()).cloned(),
             locations,
-            notes: resolution.notes.clone(),
+            notes: resolution.notes.iter().map(ToString::to_string).collect(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! One diagnostic for each distinct failure.
 
-use lsp_types::{Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location};
+use lsp_types::{Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, Position};
 
 use super::quotes;
 use super::status::{headline, other_failure_on_disk};
@@ -25,6 +25,16 @@ pub(in crate::lsp) fn of(page: &Page) -> Vec<Diagnostic> {
     let failures = (0..groups.unwrap_or(0)).filter_map(|group| diagnostic(page, group));
     let diagnostics = behind(page).into_iter().chain(failures);
     diagnostics.take(MOST_DIAGNOSTICS).collect()
+}
+
+/// Whether the group's diagnostic is at this position.
+pub(super) fn underlines(page: &Page, group: usize, position: Position) -> bool {
+    let is_published = page.view().is_none()
+        && page.analysis.context.settings.diagnostics
+        && page.analysis.is_of_interest()
+        && group < MOST_DIAGNOSTICS;
+    let diagnostic = is_published.then(|| diagnostic(page, group)).flatten();
+    diagnostic.is_some_and(|it| (it.range.start..=it.range.end).contains(&position))
 }
 
 /// Reaches the user in an editor that does not reload by itself, or may not.

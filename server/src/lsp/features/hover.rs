@@ -4,24 +4,26 @@ use std::path::Path;
 
 use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
-use super::folders;
+use super::diagnostics;
 use super::markdown::{bold, fence, file_link, link, paragraph, sentence, text, web_link};
+use super::messages::{LONGEST_QUOTE, in_own_words};
 use super::words::{cause_label, group_label, joined, stack_label, who_failed};
 use crate::failure::bare_name;
 use crate::issues::{Confidence, Match};
 use crate::language;
-use crate::lsp::editor::{Editor, Options};
+use crate::lsp::editor::Editor;
 use crate::lsp::page::{Page, failure_of, owner_of};
 use crate::lsp::places::{LogPlaces, in_source, link_to, resolve};
 use crate::model::{Job, Role};
 use crate::report::{GroupIssues, Report};
 use crate::source::{Location, Printer, SourceLine};
-use crate::view::{Subject, code, cut, explanation, file_name, is_guess, name_of, process_of, who};
+use crate::view::{
+    EditorSettings, Subject, code, cut, explanation, file_name, is_guess, name_of, process_of, who,
+};
 
 const LINES_OF_CONTEXT: u32 = 2;
 const MOST_LOCATIONS: usize = 8;
-const MOST_MESSAGES: usize = 2;
-const LONGEST_QUOTE: usize = 300;
+const SHORTEST_BORDER: usize = 10;
 
 /// Paragraphs of Markdown.
 type Part = Vec<String>;
@@ -33,15 +35,17 @@ pub(in crate::lsp) fn at(
     editor: &Editor,
 ) -> Option<Hover> {
     let log = LogPlaces::new(editor, &page.analysis);
-    let (job, subjects) = (page.job(), page.subjects_at(position));
+    let (job, subjects) = (page.job(), subjects(page, position));
     let grouped = subjects.iter().find_map(|it| Some((it, it.group(job)?)));
     let mut source = subjects
         .first()
-        .map(|it| source(report, it, &editor.options))
+        .map(|it| source(report, it, &editor.options.folder_settings))
         .unwrap_or_default();
     let mut parts = Vec::new();
     if let Some((subject, group)) = grouped {
-        let mut happened = what_happened(job, subject, group);
+        let is_announced = editor.options.hover_shows_diagnostics
+            && diagnostics::underlines(page, group, position);
+        let mut happened = what_happened(job, subject, group, is_announced);
         let printers = report.verdict_printers(group);
         if source.is_empty() {
             let site = report.crash_site(group);
@@ -73,7 +77,33 @@ pub(in crate::lsp) fn at(
     })
 }
 
-fn what_happened(job: &Job, subject: &Subject, index: usize) -> Part {
+/// What a hover at this position is about. Finding that needs no report.
+pub(in crate::lsp) fn subjects(page: &Page, position: Position) -> Vec<Subject> {
+    let mut subjects = page.subjects_at(position);
+    if subjects.is_empty() {
+        subjects.extend(failure_below_border(page, position));
+    }
+    subjects
+}
+
+/// To a reader, a failure starts at the row of `-----` or `=====` that its runtime draws above it.
+fn failure_below_border(page: &Page, position: Position) -> Option<Subject> {
+    let text = page.buffer.text(position.line);
+    let unlabelled = text.rsplit([':', ']']).next()?.trim();
+    let is_border =
+        unlabelled.len() >= SHORTEST_BORDER && unlabelled.chars().all(|it| "-=*".contains(it));
+    if !is_border || page.is_summary() {
+        return None;
+    }
+    let below = page.subjects(position.line.checked_add(1)?);
+    let failure = below.iter().find_map(|it| failure_of(page.job(), it))?;
+    let rank = page.writer_at(position).and_then(|owner| owner.rank);
+    let is_its_own = rank.is_none_or(|rank| page.job().failures[failure].ranks.contains(rank));
+    is_its_own.then_some(Subject::Failure(failure))
+}
+
+/// With `is_announced`, the editor shows the group's diagnostic right above, which is not repeated.
+fn what_happened(job: &Job, subject: &Subject, index: usize, is_announced: bool) -> Part {
     let group = &job.groups[index];
     let failure = failure_of(job, subject).map(|failure| &job.failures[failure]);
     let role = match (cause_label(job, index), failure.map(|failure| failure.role)) {
@@ -96,26 +126,29 @@ fn what_happened(job: &Job, subject: &Subject, index: usize) -> Part {
         .is_some_and(|it| it.hearsay)
         .then_some("as the launcher or scheduler reports");
     let this = joined(", ", [this.as_str(), &process, hearsay.unwrap_or_default()]);
-    let (everyone, this) = match this.strip_prefix(&everyone) {
-        Some(more) if more.is_empty() || more.starts_with(", ") => (this, String::new()),
-        _ if this.is_empty() => (everyone, this),
-        _ => (everyone, format!("here {this}")),
+    let (everyone, here) = match this.strip_prefix(&everyone) {
+        Some(more) if more.is_empty() || more.starts_with(", ") => (&this, String::new()),
+        _ if this.is_empty() => (&everyone, String::new()),
+        _ => (&everyone, format!("here {this}")),
     };
     let guess = if is_guess(job, group) { "a guess" } else { "" };
+    let (reason, further) = match failure {
+        Some(failure) => in_own_words(job, failure),
+        None => (group.reason.clone(), Vec::new()),
+    };
     let facts = [
-        bold(&group.reason),
-        text(&everyone),
+        bold(&reason),
+        text(everyone),
         role,
         guess.to_owned(),
-        text(&this),
+        text(&here),
     ];
-    let mut part = vec![joined(" · ", facts)];
-    if let Some(failure) = failure {
-        let further = (failure.messages.iter()).filter(|it| !group.reason.contains(&it.text));
-        let further = further.map(|it| cut(&it.text, LONGEST_QUOTE).into_owned());
-        let further: Vec<String> = further.take(MOST_MESSAGES).collect();
-        part.extend((!further.is_empty()).then(|| fence("text", &further)));
-    }
+    let mut part = match is_announced {
+        false => vec![joined(" · ", facts)],
+        true if this.is_empty() || this == who(job, group) => Vec::new(),
+        true => vec![format!("Here: {}", text(&this))],
+    };
+    part.extend((!further.is_empty()).then(|| fence("text", &further)));
     match (&job.first_cause, cause_label(job, index)) {
         // A frame's hover needs the room for its source.
         _ if matches!(subject, Subject::Frame { .. }) => {}
@@ -135,7 +168,7 @@ fn crash_site(report: &Report, site: &Location) -> String {
 }
 
 /// Where a frame or a position lies and the lines around it, or what is missing.
-fn source(report: &Report, subject: &Subject, options: &Options) -> Part {
+fn source(report: &Report, subject: &Subject, settings: &EditorSettings) -> Part {
     let Some(resolution) = resolve(report, subject) else {
         return Vec::new();
     };
@@ -151,7 +184,7 @@ fn source(report: &Report, subject: &Subject, options: &Options) -> Part {
         part.extend(numbered(&best.file, &lines, best.line));
     }
     let notes = resolution.notes.iter();
-    part.extend(notes.map(|note| sentence(&folders::reworded(note, options))));
+    part.extend(notes.map(|note| sentence(&settings.worded(note))));
     part
 }
 

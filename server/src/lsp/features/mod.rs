@@ -8,6 +8,7 @@ pub(super) mod hints;
 pub(super) mod hover;
 pub(super) mod links;
 mod markdown;
+mod messages;
 pub(super) mod navigation;
 pub(super) mod outline;
 mod passage;

@@ -81,7 +81,7 @@ impl DiskLog {
         }
         let (job, files) = match &stamps.files[..] {
             [LogStamp { file, .. }]
-                if is_plain_text(&file.path) && dump_kind(&file.path).is_none() =>
+                if dump_kind(&file.path).is_none() && is_stored_as_text(&file.path) =>
             {
                 let job = Tail::follow(&mut self.tail, &file.path, &context.formats, task);
                 let job = job.with_context(|| cannot_read(&file.path))?;
@@ -136,8 +136,13 @@ impl Stamps {
     }
 }
 
-/// Whether a file is read as it is, and not unpacked or converted first.
+/// Whether the lines that are read are the file's own. Of the dumps, only accounting's are.
 pub(in crate::lsp) fn is_plain_text(path: &Path) -> bool {
+    matches!(dump_kind(path), None | Some(DumpKind::Accounting)) && is_stored_as_text(path)
+}
+
+/// Whether a file needs no unpacking or decoding.
+fn is_stored_as_text(path: &Path) -> bool {
     let compare = || -> io::Result<bool> {
         let (mut raw, mut decoded) = (Vec::new(), Vec::new());
         File::open(path)?.take(SAMPLE).read_to_end(&mut raw)?;
@@ -146,8 +151,7 @@ pub(in crate::lsp) fn is_plain_text(path: &Path) -> bool {
             .read_to_end(&mut decoded)?;
         Ok(raw == decoded)
     };
-    // Only the transcript of accounting has the lines of its file.
-    matches!(dump_kind(path), None | Some(DumpKind::Accounting)) && compare().unwrap_or(false)
+    compare().unwrap_or(false)
 }
 
 fn read_whole(

@@ -3,14 +3,15 @@
 use std::io;
 use std::sync::Arc;
 
-use crate::lsp::buffer::{Buffer, Encoding};
+use crate::lsp::buffer::Buffer;
+use crate::lsp::editor::Editor;
 use crate::lsp::logs::Analysis;
 use crate::lsp::progress::Task;
 use crate::lsp::workspace::Workspace;
 use crate::model::RankSet;
 use crate::report::Report;
 use crate::text::Place;
-use crate::view::{self, Extent, Selection, View};
+use crate::view::{self, Selection, View};
 
 const LONGEST_SET_IN_A_NAME: usize = 40;
 
@@ -57,7 +58,7 @@ impl Recipe {
     pub(in crate::lsp) fn render(
         &self,
         workspace: &Workspace,
-        encoding: Encoding,
+        editor: &Editor,
         analysis: &Arc<Analysis>,
         task: &Arc<Task>,
     ) -> io::Result<(Rendition, u32)> {
@@ -68,7 +69,10 @@ impl Recipe {
             Self::Summary => {
                 task.step("Looking up sources and known issues", 0);
                 let report = report.insert(analysis.report(workspace.knowledge()));
-                (view::summary(report, Extent::Brief), 0)
+                (
+                    view::summary_in_editor(report, &editor.options.folder_settings),
+                    0,
+                )
             }
             Self::ByRank { ranks, merge } => {
                 let (ranks, merge) = (ranks.clone(), *merge);
@@ -79,7 +83,7 @@ impl Recipe {
             Self::Excerpt(place) => view::excerpt(job, *place, &mut open)?,
         };
         let rendition = Rendition {
-            buffer: Buffer::new(&view.text(), encoding),
+            buffer: Buffer::new(&view.text(), editor.encoding),
             view: Arc::new(view),
             analysis: analysis.clone(),
             report,

@@ -11,7 +11,7 @@ use super::dwarf::{Call, Dwarf, supplement_link};
 use super::elf::{Elf, Fits};
 use super::{Binaries, Binary, DebugInformation};
 use crate::source::disk::Stamp;
-use crate::source::{lock, paths};
+use crate::source::{Besides, FolderSetting, Note, lock, paths};
 
 const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
 
@@ -38,18 +38,14 @@ impl Binaries {
     }
 
     /// The calls at an address, innermost first, and what is missing to know them all.
-    pub(in crate::source) fn calls(
-        &self,
-        binary: &Binary,
-        address: u64,
-    ) -> (Vec<Call>, Vec<String>) {
+    pub(in crate::source) fn calls(&self, binary: &Binary, address: u64) -> (Vec<Call>, Vec<Note>) {
         let debug = self.debug_information(binary);
         let disk = &self.machine.disk;
         let mut find_split = |path: &str, fits: Fits<'_>| {
             if self.find_file(binary, path, fits).is_none() {
-                lock(&debug.notes).push(format!(
-                    "The split debug file {path} is missing or from another build, so inlined calls may be left out. Name its folder with --debug-dir."
-                ));
+                lock(&debug.notes).push(Note::advising(format!(
+                    "The split debug file {path} is missing or from another build, so inlined calls may be left out. Name its folder"
+                ), FolderSetting::DebugDirs, Besides::Nothing));
             }
         };
         let calls = (debug.dwarf.as_ref()).map(|d| lock(d).calls(disk, address, &mut find_split));
@@ -57,8 +53,8 @@ impl Binaries {
         match &calls {
             Some(Ok(calls)) if calls.is_empty() => notes.push(format!(
                 "The debug information of {name} does not cover this address. Compile all of it with -g."
-            )),
-            Some(Err(_)) => notes.push(format!("The debug information of {name} is damaged.")),
+            ).into()),
+            Some(Err(_)) => notes.push(format!("The debug information of {name} is damaged.").into()),
             _ => {}
         }
         (calls.and_then(Result::ok).unwrap_or_default(), notes)
@@ -92,7 +88,7 @@ impl Binaries {
             let [shared, package] = others.each_ref().map(|file| file.as_ref().map(|f| &f.elf));
             match Dwarf::load(disk, &main.elf, shared, package) {
                 Ok(loaded) => dwarf = Some(Mutex::new(loaded)),
-                Err(trouble) => notes.push(format!("{} {trouble}.", main.path.display())),
+                Err(trouble) => notes.push(format!("{} {trouble}.", main.path.display()).into()),
             }
         } else {
             notes.insert(0, no_debug_information(binary));
@@ -107,7 +103,7 @@ impl Binaries {
         }
     }
 
-    fn separate_file(&self, binary: &Binary, notes: &mut Vec<String>) -> Option<Arc<Binary>> {
+    fn separate_file(&self, binary: &Binary, notes: &mut Vec<Note>) -> Option<Arc<Binary>> {
         let elf = &binary.elf;
         let mut stranger = None;
         let mut belongs = |other: &Elf| {
@@ -136,12 +132,12 @@ impl Binaries {
             })
             .or_else(|| self.download(id?, &mut belongs, notes));
         if let (None, Some(path)) = (&found, stranger) {
-            notes.push(format!("{} is from another build.", path.display()));
+            notes.push(format!("{} is from another build.", path.display()).into());
         }
         found
     }
 
-    fn shared_file(&self, main: &Binary, notes: &mut Vec<String>) -> Option<Arc<Binary>> {
+    fn shared_file(&self, main: &Binary, notes: &mut Vec<Note>) -> Option<Arc<Binary>> {
         let disk = &self.machine.disk;
         let (path, id) = (main.elf.shared_link.clone()).or(supplement_link(disk, &main.elf))?;
         let mut belongs = |other: &Elf| {
@@ -152,9 +148,9 @@ impl Binaries {
             .or_else(|| self.find_file(main, &path, &mut belongs))
             .or_else(|| self.download(&id, &mut belongs, notes));
         if found.is_none() {
-            notes.push(format!(
-                "{path}, to which dwz moved part of the debug information, is missing. Name its folder with --debug-dir."
-            ));
+            notes.push(Note::advising(format!(
+                "{path}, to which dwz moved part of the debug information, is missing. Name its folder"
+            ), FolderSetting::DebugDirs, Besides::Nothing));
         }
         found
     }
@@ -166,18 +162,13 @@ impl Binaries {
         self.first_fitting(places, &mut Elf::is_package)
     }
 
-    fn download(
-        &self,
-        id: &[u8],
-        belongs: Fits<'_>,
-        notes: &mut Vec<String>,
-    ) -> Option<Arc<Binary>> {
+    fn download(&self, id: &[u8], belongs: Fits<'_>, notes: &mut Vec<Note>) -> Option<Arc<Binary>> {
         let path = self.debuginfod.debug_file(&self.machine, id, notes)?;
         let found = self.first_fitting([path.clone()], belongs);
         // A proxy's error page must not stay in the cache for good.
         if found.is_none() && std::fs::remove_file(&path).is_ok() {
             self.machine.disk.forget(&path);
-            notes.push("What debuginfod sent is not the debug file of this build.".to_owned());
+            notes.push("What debuginfod sent is not the debug file of this build.".into());
         }
         found
     }
@@ -259,14 +250,22 @@ impl Binaries {
     }
 }
 
-fn no_debug_information(binary: &Binary) -> String {
+fn no_debug_information(binary: &Binary) -> Note {
     let name = binary.name();
     match &binary.elf.debug_link {
-        Some((link, _)) => format!(
-            "The debug information of {name} is in {link}, which was not found. Install its debug package, or name the file's folder with --debug-dir."
+        Some((link, _)) => Note::advising(
+            format!(
+                "The debug information of {name} is in {link}, which was not found. Install its debug package, or name the file's folder"
+            ),
+            FolderSetting::DebugDirs,
+            Besides::Nothing,
         ),
-        None => format!(
-            "{name} has no debug information. Build it with -g and do not strip it, or name the folder of its debug file with --debug-dir."
+        None => Note::advising(
+            format!(
+                "{name} has no debug information. Build it with -g and do not strip it, or name the folder of its debug file"
+            ),
+            FolderSetting::DebugDirs,
+            Besides::Nothing,
         ),
     }
 }

@@ -11,7 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ureq::http::StatusCode;
 
 use crate::source::machine::Machine;
-use crate::source::{lock, paths};
+use crate::source::{Note, lock, paths};
 use crate::web::{Client, Patience};
 
 const LARGEST_DOWNLOAD: u64 = 8 << 30;
@@ -40,7 +40,7 @@ impl Debuginfod {
         &self,
         machine: &Machine,
         build_id: &[u8],
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Option<PathBuf> {
         self.fetch(machine, build_id, "debuginfo", "debuginfo".as_ref(), notes)
     }
@@ -60,7 +60,7 @@ impl Debuginfod {
         build_id: &[u8],
         request: &str,
         copy: &Path,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Option<PathBuf> {
         let options = &machine.options;
         let cache =
@@ -77,10 +77,13 @@ impl Debuginfod {
                     machine.disk.forget(&path);
                     return Some(path);
                 }
-                Err(reason) => notes.push(format!(
-                    "The debuginfod server {} {reason}.",
-                    without_password(server)
-                )),
+                Err(reason) => notes.push(
+                    format!(
+                        "The debuginfod server {} {reason}.",
+                        without_password(server)
+                    )
+                    .into(),
+                ),
             }
         }
         None

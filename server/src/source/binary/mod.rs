@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 
 use super::disk::{Stamp, Trouble};
 use super::machine::Machine;
-use super::{lock, paths};
+use super::{Note, lock, paths};
 pub(super) use code::Before;
 use debuginfod::Debuginfod;
 pub(crate) use debuginfod::without_password;
@@ -43,7 +43,7 @@ pub(super) struct DebugInformation {
     /// The files read besides the binary.
     files: Vec<Stamp>,
     /// What is missing. Split units add to it as they are needed.
-    notes: Mutex<Vec<String>>,
+    notes: Mutex<Vec<Note>>,
     revision: u64,
 }
 

@@ -8,7 +8,7 @@ use super::index::Index;
 use super::{MOST_CANDIDATES, Sources};
 use crate::language::Language;
 use crate::source::names::Name;
-use crate::source::{Location, Resolution, lock, paths};
+use crate::source::{Besides, FolderSetting, Location, Note, Resolution, lock, paths};
 
 /// A name as common as `size` is defined in thousands of files.
 const MOST_FILES_READ: usize = 200;
@@ -61,14 +61,20 @@ impl Sources {
         let (function, count) = (query.function, found.len());
         let roots = self.machine.options.roots_in_words;
         let note = match count {
-            0 if index.complete => format!(
-                "No definition of {function} was found in {roots}. Name its source tree with --source-root or source-roots."
+            0 if index.complete => Note::advising(
+                format!("No definition of {function} was found in {roots}. Name its source tree"),
+                FolderSetting::SourceRoots,
+                Besides::Setting,
             ),
-            0 => format!(
-                "No definition of {function} was found in the part of {roots} that could be read in time. Name a smaller tree with --source-root."
+            0 => Note::advising(
+                format!(
+                    "No definition of {function} was found in the part of {roots} that could be read in time. Name a smaller tree"
+                ),
+                FolderSetting::SourceRoots,
+                Besides::Nothing,
             ),
-            1 => format!("The line is approximate: it is where {function} is defined."),
-            _ => format!("The line is approximate: {function} has {count} definitions."),
+            1 => format!("The line is approximate: it is where {function} is defined.").into(),
+            _ => format!("The line is approximate: {function} has {count} definitions.").into(),
         };
         let locations = found
             .into_iter()

@@ -9,7 +9,7 @@ use super::text::Fit;
 use super::{MOST_CANDIDATES, Sources};
 use crate::source::disk::{Stamp, Trouble};
 use crate::source::names::Name;
-use crate::source::{Location, Quote, Resolution, paths};
+use crate::source::{Besides, FolderSetting, Location, Note, Quote, Resolution, paths};
 
 /// Copying a tree gives its files new times, in no useful order.
 const COPYING_TIME: Duration = Duration::from_secs(2);
@@ -71,7 +71,7 @@ impl Sources {
             let (count, file) = (found.len(), query.file);
             notes.push(format!(
                 "{count} files match {file} equally well. A prefix-map in .ranklens.toml can choose one."
-            ));
+            ).into());
         }
         for candidate in found {
             let contradiction = candidate.contradiction(query);
@@ -82,7 +82,7 @@ impl Sources {
                 contradiction,
                 ..location.clone()
             });
-            notes.extend(doubt);
+            notes.extend(doubt.map(Note::from));
         }
         if locations.is_empty() {
             locations.push(location);
@@ -96,7 +96,7 @@ impl Sources {
         }
     }
 
-    fn advice(&self, file: &str) -> Option<String> {
+    fn advice(&self, file: &str) -> Option<Note> {
         // Python's `<string>` and `<frozen runpy>` are no files anywhere.
         if file.starts_with('<') {
             return None;
@@ -106,8 +106,10 @@ impl Sources {
             true => roots.to_owned(),
             false => format!("the part of {roots} that could be listed in time"),
         };
-        Some(format!(
-            "{file} is not in {searched}. Name its source tree with --source-root, or with source-roots or a prefix-map in .ranklens.toml."
+        Some(Note::advising(
+            format!("{file} is not in {searched}. Name its source tree"),
+            FolderSetting::SourceRoots,
+            Besides::SettingOrPrefixMap,
         ))
     }
 
@@ -115,7 +117,7 @@ impl Sources {
         &self,
         query: &PathQuery<'_>,
         name: Option<&Name>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Option<Candidate> {
         let mut places = paths::mapped(&self.machine.options.prefix_maps, query.file);
         places.extend(Some(PathBuf::from(query.file)).filter(|path| path.is_absolute()));
@@ -143,7 +145,7 @@ impl Sources {
         &self,
         query: &PathQuery<'_>,
         name: Option<&Name>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Vec<Candidate> {
         let printed = paths::parts(query.file);
         let workspace = self.machine.workspace();
@@ -204,7 +206,7 @@ impl Sources {
         }
         notes.extend(rejected.map(|path| {
             let path = path.display();
-            format!("{path} has the same name, but does not hold that function or line.")
+            format!("{path} has the same name, but does not hold that function or line.").into()
         }));
         Vec::new()
     }
@@ -225,10 +227,10 @@ impl Sources {
         query.quote.and_then(check).unwrap_or(Agreement::Unknown)
     }
 
-    fn stamp_or_note(&self, path: &Path, notes: &mut Vec<String>) -> Option<Stamp> {
+    fn stamp_or_note(&self, path: &Path, notes: &mut Vec<Note>) -> Option<Stamp> {
         let stamp = self.machine.disk.stamp(path);
         if let Some(trouble) = stamp.as_ref().err().filter(|t| **t != Trouble::Missing) {
-            notes.push(format!("{} {trouble}.", path.display()));
+            notes.push(format!("{} {trouble}.", path.display()).into());
         }
         stamp.ok()
     }

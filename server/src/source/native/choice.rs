@@ -7,7 +7,7 @@ use super::fit::{Clue, Fit, Misfit, fit};
 use super::search::Place;
 use crate::source::binary::{Binaries, Binary};
 use crate::source::disk::Trouble;
-use crate::source::paths;
+use crate::source::{Besides, FolderSetting, Note, paths};
 
 /// By how many bits a guess must beat chance, where the file's name speaks for it and where not.
 const MARGIN_WITH_NAME: u32 = 4;
@@ -22,13 +22,13 @@ pub(super) struct Choice {
     pub place: Place,
 }
 
-/// Several are equally good. The error is a note for the user.
+/// Several are equally good.
 pub(super) fn for_module(
     binaries: &Binaries,
     module: &str,
     clues: &[Clue<'_>],
     log_folder: &Path,
-) -> Result<Vec<Choice>, String> {
+) -> Result<Vec<Choice>, Note> {
     let mut first_misfit = None;
     for place in Place::IN_ORDER {
         for equals in place.module(&binaries.machine, module, log_folder) {
@@ -124,22 +124,24 @@ fn distinct(mut choices: Vec<Choice>) -> Vec<Choice> {
     distinct
 }
 
-fn explain(module: &str, misfit: Option<(PathBuf, Misfit)>) -> String {
+fn explain(module: &str, misfit: Option<(PathBuf, Misfit)>) -> Note {
     let name = paths::base_name(module);
     let Some((path, misfit)) = misfit else {
-        return format!(
-            "{name} was not found. Name its folder with --binary-dir, or with binary-dirs or a prefix-map in .ranklens.toml."
+        return Note::advising(
+            format!("{name} was not found. Name its folder"),
+            FolderSetting::BinaryDirs,
+            Besides::SettingOrPrefixMap,
         );
     };
     let path = paths::tidy(&path);
     let path = path.display();
     match misfit {
-        Misfit::Differs => format!(
-            "{path} differs from the {name} that crashed: it was rebuilt, or belongs to another system. Name the folder of the original with --binary-dir."
-        ),
+        Misfit::Differs => Note::advising(format!(
+            "{path} differs from the {name} that crashed: it was rebuilt, or belongs to another system. Name the folder of the original"
+        ), FolderSetting::BinaryDirs, Besides::Nothing),
         Misfit::NoBase => format!(
             "The log does not tell where {name} was loaded, and too few of its frames are here to work that out."
-        ),
-        Misfit::Unusable(trouble) => format!("{path} {trouble}."),
+        ).into(),
+        Misfit::Unusable(trouble) => format!("{path} {trouble}.").into(),
     }
 }

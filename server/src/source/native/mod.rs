@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::binary::{Binaries, Binary, Call};
-use super::{Log, names};
+use super::{Besides, FolderSetting, Log, Note, names};
 use crate::model::Stack;
 use choice::Choice;
 use fit::Clue;
@@ -23,7 +23,7 @@ use search::Place;
 pub(super) struct Trace {
     /// Several where equally good binaries disagree.
     pub answers: Vec<Answer>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub is_trampoline: bool,
 }
 
@@ -52,7 +52,7 @@ pub(super) fn trace(binaries: &Binaries, stack: &Stack, log: &Log) -> Vec<Trace>
         let found = catch_unwind(AssertUnwindSafe(|| {
             trace_module(binaries, module, &clues, is_whole_stack, log)
         }));
-        match found.unwrap_or_else(|_| Err("The binary of this frame is damaged.".to_owned())) {
+        match found.unwrap_or_else(|_| Err("The binary of this frame is damaged.".into())) {
             Ok(found) => (clues.iter().zip(found)).for_each(|(clue, t)| traces[clue.index] = t),
             Err(note) => {
                 (clues.iter()).for_each(|clue| traces[clue.index].notes.push(note.clone()))
@@ -61,8 +61,7 @@ pub(super) fn trace(binaries: &Binaries, stack: &Stack, log: &Log) -> Vec<Trace>
     }
     for (trace, pointer) in traces.iter_mut().zip(pointer::pointers(stack)) {
         if (pointer == Pointer::Trampoline || trace.is_trampoline) && trace.answers.is_empty() {
-            trace.notes =
-                vec!["A signal handler returns to this frame, which has no line.".to_owned()];
+            trace.notes = vec!["A signal handler returns to this frame, which has no line.".into()];
         }
     }
     traces
@@ -122,19 +121,24 @@ fn trace_module(
     clues: &[Clue<'_>],
     is_whole_stack: bool,
     log: &Log,
-) -> Result<Vec<Trace>, String> {
+) -> Result<Vec<Trace>, Note> {
     let choices = match module {
         Module::Named(name) => choice::for_module(binaries, name, clues, &log.folder)?,
         // A static PIE is loaded where libraries are.
         Module::At(address)
             if (is_among_libraries(address) && !is_whole_stack) || clues.len() < 2 =>
         {
-            return Err("The log does not tell which binary this address is in.".to_owned());
+            return Err("The log does not tell which binary this address is in.".into());
         }
         Module::At(_) => choice::for_addresses(binaries, clues, &log.folder),
     };
     if choices.is_empty() {
-        return Err("The log names no binary, and no program here fits these addresses beyond doubt. Name the folder of the one that crashed with --binary-dir.".to_owned());
+        let text = "The log names no binary, and no program here fits these addresses beyond doubt. Name the folder of the one that crashed";
+        return Err(Note::advising(
+            text.to_owned(),
+            FolderSetting::BinaryDirs,
+            Besides::Nothing,
+        ));
     }
     let traces = clues.iter().enumerate().map(|(number, clue)| Trace {
         is_trampoline: choices[0].fit.trampoline == Some(clue.index),
@@ -154,9 +158,9 @@ fn trace_frame(binaries: &Binaries, choices: &[Choice], number: usize, log: &Log
         let binary = &choice.binary;
         let Some(address) = choice.fit.addresses[number] else {
             let name = binary.name();
-            trace.notes.push(format!(
-                "This frame does not point at a known place in {name}."
-            ));
+            trace
+                .notes
+                .push(format!("This frame does not point at a known place in {name}.").into());
             continue;
         };
         let (mut calls, notes) = binaries.calls(binary, address);
@@ -184,16 +188,20 @@ fn trace_frame(binaries: &Binaries, choices: &[Choice], number: usize, log: &Log
                 calls,
                 is_doubtful: doubt.is_some(),
             });
-            trace.notes.extend(doubt);
+            trace.notes.extend(doubt.map(Note::from));
         }
     }
     if trace.answers.len() > 1 {
         let paths: Vec<_> = (trace.answers.iter())
             .map(|a| a.binary.path.to_string_lossy())
             .collect();
-        trace.notes.push(format!(
-            "Several binaries fit this stack: {}. Name the folder of the one that crashed with --binary-dir.",
-            paths.join(", ")
+        trace.notes.push(Note::advising(
+            format!(
+                "Several binaries fit this stack: {}. Name the folder of the one that crashed",
+                paths.join(", ")
+            ),
+            FolderSetting::BinaryDirs,
+            Besides::Nothing,
         ));
     }
     trace

@@ -7,7 +7,7 @@ use super::{DEEPER, Extent, INDENT, Summary};
 use crate::model::{Failure, Group, Role};
 use crate::source::{Location, SourceLine};
 use crate::text::counted;
-use crate::view::words::{cut, example_of, file_name, process_of};
+use crate::view::words::{cut, example_of, file_name, process_of, telling_messages};
 use crate::view::{Line, Style, Subject};
 
 const LONGEST_QUOTE: usize = 400;
@@ -50,19 +50,11 @@ impl Summary<'_> {
         }
     }
 
-    /// The most telling message, and those that add something to it.
     fn messages(&mut self, index: usize) {
-        let mut shown: Vec<&str> = Vec::new();
-        for (number, message) in self.job.failures[index].messages.iter().enumerate() {
-            let text = message.text.trim();
-            let repeats = shown.iter().any(|earlier| earlier.contains(text));
-            let adds = shown.is_empty() || !(message.generic || repeats);
-            if !adds || shown.len() == self.limit(MOST_MESSAGES) {
-                continue;
-            }
-            shown.push(text);
+        let messages = telling_messages(&self.job.failures[index]);
+        for (number, message) in messages.take(self.limit(MOST_MESSAGES)) {
             let line = Line::indented(INDENT)
-                .plain(cut(text, self.limit(LONGEST_QUOTE)))
+                .plain(cut(message.text.trim(), self.limit(LONGEST_QUOTE)))
                 .at(message.place);
             self.view
                 .push(match self.report.position_in(index, number) {

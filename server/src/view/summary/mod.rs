@@ -12,7 +12,7 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use super::words::{example_of, file_name, is_guess, who, wrap};
-use super::{Headline, Line, Style, Subject, View, explanation};
+use super::{EditorSettings, Headline, Line, Style, Subject, View, explanation};
 use crate::model::{Group, Job, RankSet, Role};
 use crate::report::{Report, STANDARD_INPUT};
 use crate::text::{Place, counted};
@@ -37,8 +37,18 @@ pub(crate) enum Extent {
 
 /// Blocks while sources and known issues are looked up.
 pub(crate) fn summary(report: &Report, extent: Extent) -> View {
+    write(report, extent, None)
+}
+
+/// The brief summary, which advises the editor's settings in place of flags.
+pub(crate) fn summary_in_editor(report: &Report, settings: &EditorSettings) -> View {
+    write(report, Extent::Brief, Some(settings))
+}
+
+fn write(report: &Report, extent: Extent, editor: Option<&EditorSettings>) -> View {
     let mut summary = Summary {
         report,
+        editor,
         job: &report.job,
         extent,
         view: View::default(),
@@ -67,6 +77,7 @@ struct Summary<'a> {
     report: &'a Report,
     job: &'a Job,
     extent: Extent,
+    editor: Option<&'a EditorSettings>,
     view: View,
     /// Notes, hints and issues repeat from group to group, and are worth reading once.
     said: FxHashSet<String>,

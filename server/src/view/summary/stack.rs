@@ -228,6 +228,10 @@ impl Summary<'_> {
                 has_source && !locations.is_empty() && found[frame].found().next().is_none();
             let most = self.limit(if is_foreign { 0 } else { 1 });
             for note in notes.iter().take(most) {
+                let note = match self.editor {
+                    Some(editor) => editor.worded(note),
+                    None => note.to_string(),
+                };
                 if self.said.insert(note.clone()) {
                     let start = self.on_frame(Line::indented(DEEPER), index, frame);
                     self.prose(&start, Some(Style::Quiet), &format!("Note: {note}"));
