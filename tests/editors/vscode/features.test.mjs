@@ -67,6 +67,19 @@ scene("the lens and the status item lead to the first cause", async () => {
   await code.cursorIsOn(10);
 });
 
+scene("a long reason leaves room for the rest of the lens, and a number in a view is no colour", async () => {
+  const work = "WorkNCCL(SeqNum=6204, OpType=_ALLGATHER_BASE, NumelIn=16032, NumelOut=128256, Timeout(ms)=600000)";
+  const timeout = `Watchdog caught collective operation timeout: ${work} ran for 600031 milliseconds before timing out.`;
+  write(folder, "nccl.log", `[rank5]:[E1021 03:18:40.412907315 ProcessGroupNCCL.cpp:607] [Rank 5] ${timeout}\n`);
+  await openLog("nccl.log");
+  const [lens, editor] = await Promise.all([code.lens("By rank"), code.editor].map((it) => it.boundingBox()));
+  assert.ok(lens.x + lens.width < editor.x + editor.width, "the lens runs out of the editor");
+  await code.lens("Summary").click();
+  await code.editorShows(/#6204/);
+  await code.hover(/Watchdog/);
+  assert.equal(await code.editor.locator(".colorpicker-color-decoration").count(), 0);
+});
+
 scene("next and previous failure", async () => {
   await openLog();
   await code.goToLine(26);

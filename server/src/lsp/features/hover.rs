@@ -146,6 +146,9 @@ fn what_happened(job: &Job, subject: &Subject, index: usize, is_announced: bool)
     let mut part = match is_announced {
         false => vec![joined(" · ", facts)],
         true if this.is_empty() || this == who(job, group) => Vec::new(),
+        true if hearsay == Some(&this) => {
+            vec!["Only the launcher or scheduler reports this.".to_owned()]
+        }
         true => vec![format!("Here: {}", text(&this))],
     };
     part.extend((!further.is_empty()).then(|| fence("text", &further)));

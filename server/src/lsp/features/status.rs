@@ -9,8 +9,12 @@ use crate::lsp::command_names::Name;
 use crate::lsp::logs::Analysis;
 use crate::lsp::page::Page;
 use crate::model::{Job, Outcome, RankSet};
+use crate::survey::shortened;
 use crate::text::counted;
 use crate::view::{Headline, explanation};
+
+/// A lens is one line, and the ranks and the views' links come after the reason.
+const LONGEST_REASON: usize = 90;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::lsp) struct Status {
@@ -74,10 +78,15 @@ pub(in crate::lsp) fn lenses(page: &Page) -> Vec<CodeLens> {
     let mut commands = Vec::new();
     if leading_group(job).is_some() {
         let count = (failures > 1).then(|| counted(failures, "distinct failure"));
-        let title = joined(" · ", [headline(job)].into_iter().chain(count));
+        let title = joined(
+            " · ",
+            [headline_within(job, LONGEST_REASON)]
+                .into_iter()
+                .chain(count),
+        );
         commands.push((Name::FirstCause, title));
     } else if job.outcome == Outcome::Stuck {
-        commands.push((Name::Summary, headline(job)));
+        commands.push((Name::Summary, headline_within(job, LONGEST_REASON)));
     }
     commands.push((Name::Summary, "Summary".to_owned()));
     commands.push((Name::ByRank, "By rank".to_owned()));
@@ -106,9 +115,14 @@ pub(in crate::lsp) fn leading_failure(analysis: &Analysis) -> Option<String> {
 }
 
 pub(in crate::lsp) fn headline(job: &Job) -> String {
+    headline_within(job, usize::MAX)
+}
+
+fn headline_within(job: &Job, longest_reason: usize) -> String {
     let Headline {
         verdict, text, who, ..
     } = Headline::of(job);
+    let text = shortened(&text, longest_reason);
     joined(" · ", [format!("{verdict}: {text}"), who])
 }
 
