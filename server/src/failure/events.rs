@@ -39,6 +39,7 @@ fn form(
         generic: spec.generic,
         exception: spec.exception,
         echo: spec.echo,
+        interrupt: spec.interrupt,
         unreliable: spec.unreliable,
         names_first_to_exit: spec.first_to_exit,
     }

@@ -133,6 +133,8 @@ pub(crate) struct FailureSpec {
     pub unreliable: bool,
     /// It names only the first process to exit, so the words before it may be any process's.
     pub first_to_exit: bool,
+    /// The job was cancelled from outside, whatever it was doing.
+    pub interrupt: bool,
     /// It is tried after all other forms.
     pub fallback: bool,
     /// Its lines start like a rank's label.

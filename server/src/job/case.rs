@@ -167,6 +167,10 @@ impl<'a> Evidence<'a> {
         case.events.iter().any(|&it| self.event(it).is_timeout)
     }
 
+    pub(super) fn is_cancellation(self, case: &Case) -> bool {
+        case.hearsay && case.all_events().any(|it| self.form(it).interrupt)
+    }
+
     pub(super) fn is_time_limit(self, case: &Case) -> bool {
         case.kind == Kind::Limit && self.is_timeout(case)
     }

@@ -203,7 +203,10 @@ impl OpenEnds {
         let any = |test: &dyn Fn(&Case) -> bool| self.all.iter().any(|&it| test(&cases[it]));
         let is_violent = |case: &Case| {
             let is_kill = case.signal == Some(Signal::KILL) && case.kind == Kind::Exit;
-            case.kind == Kind::Crash || is_kill || evidence.is_timeout(case)
+            case.kind == Kind::Crash
+                || is_kill
+                || evidence.is_timeout(case)
+                || evidence.is_cancellation(case)
         };
         let tells = |case: &Case| case.aftermath < Aftermath::Survival && !evidence.is_mute(case);
         match () {

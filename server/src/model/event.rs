@@ -131,6 +131,7 @@ pub(crate) struct Form {
     pub generic: bool,
     pub exception: bool,
     pub echo: bool,
+    pub interrupt: bool,
     pub unreliable: bool,
     pub names_first_to_exit: bool,
 }

@@ -3,6 +3,7 @@
 //! What marks a program's last words does not depend on the program: they are worded as a
 //! complaint, set off, new and late. `grammars/survey` holds the words and the weights.
 
+mod accounting;
 mod alarms;
 mod block;
 mod divergence;
@@ -33,6 +34,7 @@ use stream::Stream;
 use vocabulary::VOCABULARY;
 
 const MOST_GUESSES: usize = 64;
+const SHORTEST_RULER: usize = 20;
 
 type UsualLines = FxHashSet<(WriterId, LineNumber)>;
 
@@ -86,6 +88,7 @@ fn of_launch(
     usual: &UsualLines,
 ) -> Survey {
     let (normal_end, last_line) = ending::ending(streams, &findings.cut_off);
+    let reached = ending::end_reached(streams, normal_end.as_ref());
     let mut survey = Survey {
         last_line,
         ..Survey::default()
@@ -93,12 +96,7 @@ fn of_launch(
     let busiest = streams.iter().max_by_key(|stream| stream.work_after(0));
     let mut known: FxHashMap<u64, usize> = FxHashMap::default();
     for stream in streams {
-        let mut blocks = score::scored_blocks(
-            stream,
-            busiest.unwrap_or(stream),
-            deaths,
-            normal_end.as_ref(),
-        );
+        let mut blocks = score::scored_blocks(stream, busiest.unwrap_or(stream), deaths, reached);
         blocks.retain(|scored| {
             let line = &stream.lines[scored.block.telling];
             line.wording.nans > 0 || !usual.contains(&(line.writer, line.number))
@@ -123,9 +121,12 @@ fn of_launch(
 /// What the file is, like `a script`, where its lines show that it is not the log of a job.
 pub(crate) fn other_file(noted: &[Noted]) -> Option<String> {
     let first = noted.iter().find(|line| !line.says().is_empty())?;
+    // A program's banner can start with a ruler like `/*-----`.
+    let is_banner =
+        first.says().len() >= SHORTEST_RULER && !first.says().iter().any(u8::is_ascii_alphanumeric);
     let mut kinds = VOCABULARY.other_files.iter();
     let kind = kinds.find(|kind| {
-        let starts = |start: &String| first.says().starts_with(start.as_bytes());
+        let starts = |start: &String| !is_banner && first.says().starts_with(start.as_bytes());
         let finders: Vec<_> = kind.holds.iter().map(memchr::memmem::Finder::new).collect();
         let holds = |line: &&Noted| {
             let mut parts = [line.before(), line.says()].into_iter();

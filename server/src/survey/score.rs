@@ -3,12 +3,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::block::{Block, blocks};
+use super::ending::Reached;
 use super::stream::{Line, Stream};
 use super::vocabulary::{NEARBY, VOCABULARY};
 use super::wording::Wording;
 use crate::failure::Findings;
 use crate::mask;
-use crate::model::{Event, Kind, Owner, Quote};
+use crate::model::{Event, Kind, Owner};
 use crate::text::{LineNumber, Place};
 use crate::writer::ChannelId;
 
@@ -17,6 +18,8 @@ const LINES_OF_GOING_ON: u32 = 24;
 const STEPS_OF_GOING_ON: u32 = 4;
 /// A defeat is final only if at most the report of the results follows.
 const LINES_OF_RESULTS: u32 = 400;
+/// Advice and timings can follow a fatal message for so many lines.
+const LINES_OF_ADVICE: u32 = 12;
 
 pub(super) struct Scored {
     pub block: Block,
@@ -46,8 +49,9 @@ impl Deaths {
         let fatal = events.filter(|it| it.is_failure() && !it.form.survivable);
         let launch_of = |event: &Event| owners[event.writer.0 as usize].launch;
         let ended = fatal.clone().map(launch_of).collect();
-        // A limit strikes whatever the program is saying.
-        let fatal = fatal.filter(|it| it.kind != Kind::Limit && !it.is_timeout);
+        // A limit or a cancellation strikes whatever the program is saying.
+        let fatal =
+            fatal.filter(|it| it.kind != Kind::Limit && !it.is_timeout && !it.form.interrupt);
         let lone_stacks = findings.stacks.iter().filter(|it| it.event.is_none());
         let all = (fatal.map(|it| (it.writer, it.at.place)))
             .chain(lone_stacks.map(|it| (it.writer, it.place)));
@@ -91,6 +95,9 @@ fn wording_of<'a>(lines: impl Iterator<Item = &'a Line>, telling: &Line) -> Word
         }
         all.tag = all.tag.or(wording.tag).or(line.is_under_tag.then_some(0));
         all.is_defeat |= wording.is_defeat;
+        all.is_verdict |= wording.is_verdict;
+        all.is_shouted_verdict |= wording.is_shouted_verdict;
+        all.is_bad_exit |= wording.is_bad_exit;
         all.is_ending |= wording.is_ending;
         all.is_calm |= wording.is_calm;
         all.is_going_on |= wording.is_going_on;
@@ -145,7 +152,7 @@ pub(super) fn scored_blocks(
     stream: &Stream,
     busiest: &Stream,
     deaths: &Deaths,
-    normal_end: Option<&Quote>,
+    reached: Option<Reached>,
 ) -> Vec<Scored> {
     let (lines, weights) = (&stream.lines[..], &VOCABULARY.weights);
     let messages = messages(lines);
@@ -155,6 +162,9 @@ pub(super) fn scored_blocks(
         spread.entry(message.hash).or_insert((message.work, 0)).1 = message.work;
     }
     let last_recovery = lines.iter().rposition(|line| line.wording.is_recovery);
+    let last_defeat = messages
+        .iter()
+        .rfind(|it| it.wording.is_defeat && !it.wording.is_going_on);
     let score = |(index, message): (usize, &Message)| {
         let (wording, block) = (&message.wording, &message.block);
         let last = &lines[block.lines.end - 1];
@@ -184,13 +194,12 @@ pub(super) fn scored_blocks(
         let is_defeat = wording.is_defeat
             && !is_recurring
             && to_end <= LINES_OF_RESULTS
+            && last_defeat.is_some_and(|it| is_near(&it))
             && last_recovery.is_none_or(|recovery| recovery < block.lines.end);
         // Many programs print their usual last line after a fatal error too.
         let mut from_here = messages[index..].iter().take(16).take_while(is_near);
-        let gives_up = from_here.any(|it| it.wording.is_ending && it.wording.tag.is_some());
-        let is_outlived = normal_end.filter(|_| !gives_up).is_some_and(|end| {
-            let is_next = stream.work_before(end.place.line) <= last.work && wording.tag.is_some();
-            end.place.file != stream.file || (end.place.line > last.number && !is_next)
+        let is_outlived = reached.is_some_and(|end| {
+            !from_here.any(|it| it.gives_up(end)) && message.is_outlived(stream, busiest, end)
         });
         let is_before_death =
             to_death.map_or(to_end == 0 && deaths.has_other(stream), |it| it <= NEARBY);
@@ -211,18 +220,33 @@ pub(super) fn scored_blocks(
                 weights.normal_end,
             ),
         ];
-        let sureness = message.by_words + lateness(work_after) + sum(&features);
+        // The report of a void result is no further work.
+        let lateness = lateness(work_after).max(if is_defeat { 0.0 } else { f32::MIN });
+        let sureness = message.by_words + lateness + sum(&features);
+        let is_last_verdict = wording.is_verdict
+            && to_end
+                <= if wording.is_shouted_verdict {
+                    NEARBY
+                } else {
+                    0
+                };
+        let passes_on = wording.is_bad_exit && wording.complaints[0] <= 2.0;
         let choice = [
-            (!lines[block.telling].wording.says_what(), weights.hollow),
+            (
+                passes_on || !lines[block.telling].wording.says_what(),
+                weights.hollow,
+            ),
             (is_afterthought, weights.afterthought),
         ];
         // A few mild words add up, but show no failure by themselves.
         let is_plain = wording.tag.is_some() || wording.is_ending || wording.complaints[0] > 1.5;
+        let score = sureness + sum(&choice);
+        let sureness = sureness + sum(&[(is_last_verdict, weights.last_verdict)]);
         Scored {
             block: block.clone(),
             message: message.hash,
             sureness,
-            score: sureness + sum(&choice),
+            score,
             shows_failure: is_plain && sureness >= VOCABULARY.thresholds.alone,
             is_last_words: work_after <= NEARBY,
             preface: "",
@@ -254,6 +278,35 @@ impl Message {
     /// Like `aborting the run` or `GLOBAL ERROR`.
     fn announces_end(&self) -> bool {
         (self.wording.is_ending && self.by_words > 0.0) || self.is_bare_tag()
+    }
+
+    fn gives_up(&self, end: Reached) -> bool {
+        let wording = &self.wording;
+        let is_plain = wording.complaints[0] >= 2.0 && !end.claims_success;
+        wording.is_ending && (wording.tag.is_some() || is_plain)
+    }
+
+    /// Whether the program went on after it, and it was not just the batch script that did.
+    fn is_outlived(&self, stream: &Stream, busiest: &Stream, end: Reached) -> bool {
+        let last = &stream.lines[self.block.lines.end - 1];
+        if end.place.file != stream.file || end.place.line <= last.number {
+            return end.place.file != stream.file;
+        }
+        let wording = &self.wording;
+        let is_marked = wording.tag.is_some() || wording.is_ending || wording.is_verdict;
+        let most_between = match (end.claims_success, is_marked) {
+            (true, false) => return true,
+            (true, true) => 0,
+            (false, false) => NEARBY,
+            (false, true) => LINES_OF_ADVICE,
+        };
+        let goes_on = |it: &Stream| {
+            let between = |before: fn(&Stream, LineNumber) -> u32| {
+                before(it, end.place.line).saturating_sub(before(it, last.number.saturating_add(1)))
+            };
+            between(Stream::work_before) > most_between || between(Stream::steps_before) > 1
+        };
+        goes_on(stream) || (busiest.file == stream.file && goes_on(busiest))
     }
 
     fn is_bare_tag(&self) -> bool {

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::accounting::Accounting;
 use super::routine::{self, Routine};
 use super::wording::Wording;
 use crate::failure::Findings;
@@ -91,14 +92,17 @@ fn lines(noted: &[Noted], is_exclusive: bool, routine: &Routine) -> Vec<Line> {
     let mut seen: FxHashSet<&[u8]> = FxHashSet::default();
     let (mut work, mut steps, mut previous) = (0_u32, 0_u32, 0);
     let mut messages: FxHashSet<u64> = FxHashSet::default();
+    let mut accounting = Accounting::default();
     let line = |noted| {
         let mut line = Line::of(noted, routine);
         let before = clocks.insert(noted.writer, noted.clock);
         let skipped = before.map_or(0, |before| noted.clock.saturating_sub(before + 1));
         let before = std::mem::replace(&mut previous, noted.line);
         line.follows_gap = skipped > 0 || (!is_exclusive && noted.line > before + 1);
+        line.is_debris |= accounting.is_report(noted.says());
+        let is_own = !accounting.is_row(&line, noted.says());
         // The very same line again is another rank's copy.
-        let is_work = line.shows_work() && seen.insert(noted.says());
+        let is_work = is_own && line.shows_work() && seen.insert(noted.says());
         work = work.saturating_add(skipped).saturating_add(is_work.into());
         let is_step = is_work && !messages.insert(mask::hash(line.text.as_bytes()));
         steps = steps.saturating_add(skipped).saturating_add(is_step.into());
@@ -130,6 +134,17 @@ fn lettering(line: &str) -> Option<String> {
 /// What a debugger prints for a line of source that it cannot show: its number, then the file's error.
 fn is_missing_listing(words: &[&str]) -> bool {
     matches!(words, [number, _, "No", "such", "file", ..] if number.parse::<u32>().is_ok())
+}
+
+/// As a JVM prints it: `at org.demo.Main.run(Main.java:7)`, or `... 12 more`.
+fn is_qualified_frame(words: &[&str]) -> bool {
+    match words {
+        ["at", call, ..] => call
+            .split_once('(')
+            .is_some_and(|(name, _)| name.contains('.')),
+        ["...", _, "more"] => true,
+        _ => false,
+    }
 }
 
 impl Line {
@@ -179,6 +194,7 @@ impl Line {
             time,
             is_debris: is_code.iter().any(|start| says.starts_with(start))
                 || is_missing_listing(&words)
+                || is_qualified_frame(&words)
                 || (wording.has_address && wording.tag.is_none() && wording.complaints[0] < 2.0),
             text,
             mark,
@@ -195,6 +211,12 @@ impl Line {
 
     pub(super) fn is_blank(&self) -> bool {
         self.text.is_empty()
+    }
+
+    /// Of the job, or of a phase.
+    pub(super) fn shows_end(&self) -> bool {
+        let wording = &self.wording;
+        wording.is_normal_end && wording.tag.is_none() && wording.complaints[0] == 0.0
     }
 
     fn shows_work(&self) -> bool {
@@ -221,6 +243,12 @@ impl Stream {
         self.lines[..count].last().map_or(0, |it| it.work)
     }
 
+    /// Likewise, how many of those are further steps.
+    pub(super) fn steps_before(&self, line: LineNumber) -> u32 {
+        let count = self.lines.partition_point(|it| it.number < line);
+        self.lines[..count].last().map_or(0, |it| it.steps)
+    }
+
     pub(super) fn work_after(&self, line: LineNumber) -> u32 {
         self.work_before(LineNumber::MAX) - self.work_before(line.saturating_add(1))
     }
@@ -230,10 +258,7 @@ impl Stream {
     }
 
     pub(super) fn normal_end(&self) -> Option<Quote> {
-        self.last(|Line { wording, .. }| {
-            let is_denied = wording.tag.is_some() || wording.complaints[0] > 0.0;
-            wording.is_normal_end && !is_denied
-        })
+        self.last(|line| line.shows_end() && !line.wording.ends_phase)
     }
 
     fn last(&self, is_wanted: impl Fn(&Line) -> bool) -> Option<Quote> {

@@ -19,6 +19,8 @@ pub(super) struct Vocabulary {
     pub weights: Weights,
     pub thresholds: Thresholds,
     pub other_files: Vec<OtherFile>,
+    pub reports: Vec<Report>,
+    pub cues: Cues,
     words: Vec<Words>,
     /// By their first word, the longest first.
     #[serde(skip)]
@@ -44,6 +46,7 @@ pub(super) struct Weights {
     pub recurring: f32,
     pub normal_end: f32,
     pub defeat: f32,
+    pub last_verdict: f32,
     pub hollow: f32,
     pub afterthought: f32,
     pub lateness: Vec<(u32, f32)>,
@@ -68,6 +71,51 @@ pub(super) struct OtherFile {
     pub least: usize,
 }
 
+/// How a scheduler's report starts, and how it ends.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Report {
+    pub first: String,
+    pub last: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cues {
+    pub whole: Cue,
+    pub phase: Cue,
+    pub beginning: Cue,
+    pub accounting: Cue,
+    pub sequel: Cue,
+    pub verdict: Cue,
+}
+
+/// Phrases that count in one place of a line, and are ordinary words elsewhere.
+#[derive(Default, Deserialize)]
+#[serde(from = "String")]
+pub(super) struct Cue(Vec<Vec<String>>);
+
+impl From<String> for Cue {
+    fn from(list: String) -> Self {
+        Self(phrases(&list).collect())
+    }
+}
+
+impl Cue {
+    pub(super) fn starts(&self, words: &[&str]) -> bool {
+        self.0.iter().any(|phrase| starts(phrase, words))
+    }
+}
+
+fn phrases(list: &str) -> impl Iterator<Item = Vec<String>> {
+    (list.split(',')).map(|phrase| phrase.split_whitespace().map(str::to_owned).collect())
+}
+
+fn starts(phrase: &[String], words: &[&str]) -> bool {
+    let same = |(wanted, word): (&String, &&str)| wanted == word || (wanted == "#" && *word == "0");
+    phrase.len() <= words.len() && phrase.iter().zip(words).all(same)
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Words {
@@ -86,11 +134,14 @@ pub(super) enum Meaning {
     Defeat,
     Recovery,
     Ending,
+    BadExit,
     Hollow,
     Calm,
     GoingOn,
     Nothing,
-    NormalEnd,
+    Success,
+    SuccessOf,
+    MereEnd,
     LastWord,
     OwnRank,
     LeadingRank,
@@ -107,8 +158,7 @@ impl Vocabulary {
     fn parse(text: &str) -> Result<Self, toml::de::Error> {
         let mut vocabulary: Self = toml::from_str(text)?;
         for list in std::mem::take(&mut vocabulary.words) {
-            for phrase in list.phrases.split(',') {
-                let words: Vec<String> = phrase.split_whitespace().map(str::to_owned).collect();
+            for words in phrases(&list.phrases) {
                 let first = words.first().cloned().unwrap_or_default();
                 vocabulary.phrases.entry(first).or_default().push(Phrase {
                     words,
@@ -126,12 +176,7 @@ impl Vocabulary {
     /// The longest phrases with which these words start. Several lists can hold the same one.
     pub(super) fn phrases_at<'a>(&'a self, words: &[&str]) -> impl Iterator<Item = &'a Phrase> {
         let phrases = words.first().and_then(|first| self.phrases.get(*first));
-        let fits = move |phrase: &&Phrase| {
-            let same = |(wanted, word): (&String, &&str)| {
-                wanted == word || (wanted == "#" && *word == "0")
-            };
-            phrase.words.len() <= words.len() && phrase.words.iter().zip(words).all(same)
-        };
+        let fits = move |phrase: &&Phrase| starts(&phrase.words, words);
         let mut longest = 0;
         let fitting = phrases.into_iter().flatten().filter(fits);
         fitting.take_while(move |phrase| {

@@ -9,6 +9,7 @@ use crate::mask::{self, TokenKind};
 const LEADING_WORDS: usize = 3;
 /// A larger number after `process` is a pid.
 const MOST_RANK_DIGITS: usize = 4;
+const AUXILIARIES: [&str; 8] = ["has", "have", "was", "were", "is", "been", "the", "of"];
 const SWITCHES: &str = "true false t f on off yes no none 0";
 
 #[derive(Clone, Copy, Default)]
@@ -23,7 +24,18 @@ pub(super) struct Wording {
     pub is_hollow: bool,
     pub is_calm: bool,
     pub is_going_on: bool,
+    /// It says outright that something failed or died.
+    pub is_verdict: bool,
+    pub is_shouted_verdict: bool,
+    /// It gives an exit status other than 0, or a scheduler's word for one.
+    pub is_bad_exit: bool,
     pub is_normal_end: bool,
+    /// That end went well, by its own account.
+    pub claims_success: bool,
+    /// That end is only a part's, as in `Setup completed successfully`.
+    pub ends_phase: bool,
+    pub begins_work: bool,
+    pub opens_accounting: bool,
     pub is_set_off: bool,
     pub has_position: bool,
     pub has_address: bool,
@@ -65,20 +77,46 @@ impl Wording {
                         let is_pid = may_be_pid && number.len() > MOST_RANK_DIGITS;
                         ranks.extend(number.parse::<u32>().ok().filter(|_| !is_pid));
                     }
+                    // A key in quotes is a record's.
+                    Meaning::BadExit if number == "0" || line[..at.start].ends_with('"') => {}
                     Meaning::LastWord => wording.is_normal_end |= length == words.len(),
+                    Meaning::Success | Meaning::SuccessOf | Meaning::MereEnd => {
+                        let phase = |at| VOCABULARY.cues.phase.starts(&keys[at..index]);
+                        let is_of_part = phrase.means == Meaning::SuccessOf
+                            && is_of_a_part(line, &words, &keys, index..index + length);
+                        let is_first = !std::mem::replace(&mut wording.is_normal_end, true);
+                        wording.ends_phase |= is_first && (is_of_part || (0..index).any(phase));
+                        wording.claims_success |= phrase.means != Meaning::MereEnd;
+                    }
                     means => wording.add(means, phrase.weight, line, at, index),
                 }
+            }
+            if wording.complaints[0] >= 2.0 {
+                let is_clause = line[..first.at.start].trim_end().ends_with([',', ';', '.']);
+                wording.is_going_on |= is_clause && VOCABULARY.cues.sequel.starts(&keys[index..]);
+            }
+            let verdict = &VOCABULARY.cues.verdict;
+            if length > 0
+                && wording.complaints[0] > 0.0
+                && verdict.starts(&keys[index + length - 1..])
+            {
+                wording.add_verdict(line, &words[index + length - 1]);
             }
             if length == 0 && !keys[index.saturating_sub(4)..index].contains(&keys[index]) {
                 wording.add_unlisted(line, first, index);
             }
-            // `does not` leaves its last word to `not exist`.
-            let shares_last = length > 1
-                && keys[index + length - 1] == "not"
-                && starts_phrase(&keys[index + length - 1..]);
+            // `does not` leaves its last word to `not exist`, and `run finished` to `finished with code 1`.
+            let shares_last = length > 1 && starts_bad_news(&keys[index + length - 1..]);
             index += length.max(1) - usize::from(shares_last);
         }
         wording.rank = (ranks.first().copied()).filter(|first| ranks.iter().all(|it| it == first));
+        // A logger's head ends with its level.
+        let level = keys.iter().position(|key| *key == "info");
+        let first = (level.map_or(0, |it| it + 1)..words.len())
+            .find(|&it| words[it].kind == TokenKind::Word);
+        let opening = &keys[first.unwrap_or(keys.len())..];
+        wording.begins_work = VOCABULARY.cues.beginning.starts(opening);
+        wording.opens_accounting = VOCABULARY.cues.accounting.starts(opening);
         // `STOP: the run completed successfully`
         if wording.is_normal_end && wording.is_ending && wording.complaints[0] == 0.0 {
             (wording.tag, wording.is_ending) = (None, false);
@@ -86,7 +124,7 @@ impl Wording {
         // `Aborted: 0` is a count, though it starts like a message.
         if (wording.tag.is_none() || words.len() == 2) && is_setting(line) {
             (wording.complaints, wording.is_ending) = ([0.0; 2], false);
-            (wording.tag, wording.is_defeat) = (None, false);
+            (wording.tag, wording.is_defeat, wording.is_verdict) = (None, false, false);
         }
         wording
     }
@@ -110,7 +148,7 @@ impl Wording {
     fn add(&mut self, means: Meaning, weight: f32, line: &str, at: Range<usize>, index: usize) {
         let is_tag = is_set_off(line, &at, index);
         match means {
-            Meaning::Severity if is_measured(&line[at.end..]) => {}
+            Meaning::Severity if is_measured(&line[at.end..]) || is_extension(line, &at) => {}
             Meaning::Severity if is_tag && !self.is_calm => _ = self.tag.get_or_insert(at.start),
             Meaning::Severity => self.complain(weight),
             Meaning::Tag => self.tag = self.tag.or((!self.is_calm).then_some(at.start)),
@@ -120,6 +158,10 @@ impl Wording {
                 // `failed` alone tells nothing, but `out of memory` does.
                 self.content += u16::from(weight >= 2.0) + u16::from(weight > 2.0);
                 self.add_tag_at_start(line, &at, index);
+            }
+            Meaning::BadExit => {
+                (self.is_bad_exit, self.is_ending, self.is_hollow) = (true, true, true);
+                self.complain(2.0);
             }
             Meaning::Hollow => {
                 self.is_hollow = true;
@@ -139,9 +181,17 @@ impl Wording {
             }
             Meaning::Recovery => self.is_recovery = true,
             Meaning::GoingOn => self.is_going_on = true,
-            Meaning::NormalEnd => self.is_normal_end = true,
+            Meaning::Success | Meaning::SuccessOf | Meaning::MereEnd => {}
             Meaning::Nothing | Meaning::Filler => {}
             Meaning::LastWord | Meaning::OwnRank | Meaning::LeadingRank => {}
+        }
+    }
+
+    fn add_verdict(&mut self, line: &str, word: &Word) {
+        if !line[..word.at.start].ends_with([':', '=', '"', '\'']) {
+            self.is_verdict = true;
+            self.complaints[0] = self.complaints[0].max(2.0);
+            self.is_shouted_verdict |= !line[word.at.clone()].contains(char::is_lowercase);
         }
     }
 
@@ -210,14 +260,18 @@ impl Wording {
     }
 
     pub(super) fn says_what(&self) -> bool {
-        let passes_on = self.is_hollow && self.complaints[0] <= 2.0 && self.content < 6;
+        let is_short = self.content < 6 || (self.is_bad_exit && self.tag.is_none());
+        let passes_on = self.is_hollow && self.complaints[0] <= 2.0 && is_short;
         self.content >= 2 && !passes_on
     }
 }
 
-fn starts_phrase(keys: &[&str]) -> bool {
-    let mut phrases = VOCABULARY.phrases_at(keys);
-    phrases.any(|it| it.words.len() > 1 && matches!(it.means, Meaning::Complaint | Meaning::Defeat))
+fn starts_bad_news(keys: &[&str]) -> bool {
+    let mut phrases = VOCABULARY.phrases_at(keys).filter(|it| it.words.len() > 1);
+    phrases.any(|it| match it.means {
+        Meaning::Complaint | Meaning::Defeat => keys[0] == "not",
+        means => means == Meaning::BadExit,
+    })
 }
 
 /// Whether a message says no more than that something failed, as `ERROR STOP 1` does.
@@ -310,6 +364,38 @@ fn is_set_off(line: &str, at: &Range<usize>, index: usize) -> bool {
     let leads = index < LEADING_WORDS && text.starts_with(|it: char| it.is_ascii_uppercase());
     let is_marked = after.starts_with([':', ']', '!', '>', '|']) && !after.starts_with("::");
     !in_name && (is_capitals || leads || is_marked || (index == 0 && text.len() > 4))
+}
+
+/// As in `job.err`, but not in `socket.error: timed out`.
+fn is_extension(line: &str, at: &Range<usize>) -> bool {
+    let stem = line[..at.start].strip_suffix('.');
+    stem.is_some_and(|stem| stem.ends_with(char::is_alphanumeric))
+        && line[at.clone()].starts_with(char::is_lowercase)
+        && !line[at.end..].starts_with(':')
+}
+
+/// Whether what `completed successfully` is something less than the job, or than a program.
+fn is_of_a_part(line: &str, words: &[Word], keys: &[&str], phrase: Range<usize>) -> bool {
+    let is_joined = |left: usize| {
+        let pair = words.get(left).zip(words.get(left + 1));
+        pair.is_some_and(|(left, right)| line[left.at.end..right.at.start].trim().is_empty())
+    };
+    let is_noun =
+        |&it: &usize| words[it].kind != TokenKind::Number && !AUXILIARIES.contains(&keys[it]);
+    let mut before = (0..phrase.start).rev().take_while(|&it| is_joined(it));
+    let mut after = (phrase.end..words.len()).take_while(|&it| is_joined(it - 1));
+    let subject = match keys[phrase.start].starts_with("success") {
+        true => before.find(is_noun).or_else(|| after.find(is_noun)),
+        false => before.find(is_noun),
+    };
+    subject.is_some_and(|it| {
+        let has_capitals = line[words[it].at.clone()]
+            .chars()
+            .skip(1)
+            .any(char::is_uppercase);
+        let is_name = words[it].kind != TokenKind::Word || has_capitals;
+        !is_name && !VOCABULARY.cues.whole.starts(&keys[it..])
+    })
 }
 
 /// As in `error = 1e-9` or `Error: 0.25`.

@@ -19,29 +19,56 @@ pub(super) fn cut_off(window: &mut Window) {
     let mut lines = Vec::with_capacity(window.lines.len());
     for (index, line) in window.lines.iter().enumerate() {
         let text = window.text(index);
-        let Some(end) = end_of_bar(text).filter(|&end| is_message(&text[end..])) else {
-            lines.push(line.clone());
-            continue;
-        };
-        let rest = (text.len() - end) as u32;
-        let (cut, column) = (line.bytes.end - rest, line.columns.end.saturating_sub(rest));
-        let column = column.max(line.columns.start);
-        lines.push(TextLine {
-            bytes: line.bytes.start..cut,
-            columns: line.columns.start..column,
-            width: line.width.saturating_sub(rest),
-            ..line.clone()
-        });
-        lines.push(TextLine {
-            bytes: cut..line.bytes.end,
-            columns: column..line.columns.end,
-            width: rest.min(line.width),
-            follows_return: column > 0,
-            margin: 0,
-            ..line.clone()
-        });
+        let mut line = line.clone();
+        for cut in cuts(text) {
+            let rest = (text.len() - cut) as u32;
+            let (cut, column) = (line.bytes.end - rest, line.columns.end.saturating_sub(rest));
+            let column = column.max(line.columns.start);
+            lines.push(TextLine {
+                bytes: line.bytes.start..cut,
+                columns: line.columns.start..column,
+                width: line.width.saturating_sub(rest),
+                ..line.clone()
+            });
+            line = TextLine {
+                bytes: cut..line.bytes.end,
+                columns: column..line.columns.end,
+                width: rest.min(line.width),
+                follows_return: column > 0,
+                margin: 0,
+                ..line
+            };
+        }
+        lines.push(line);
     }
     window.lines = lines;
+}
+
+/// Around each message between two bars, and before one after the last, in order.
+fn cuts(text: &[u8]) -> Vec<usize> {
+    let mut cuts = Vec::from_iter(end_of_bar(text).filter(|&end| is_message(&text[end..])));
+    let is_percentage = |byte: &u8| byte.is_ascii_digit() || *byte == b' ';
+    let start_of = |bar: usize| {
+        bar - text[..bar]
+            .iter()
+            .rev()
+            .take_while(|it| is_percentage(it))
+            .count()
+    };
+    let title = &text[..bars(text).last().map_or(0, start_of)];
+    for start in bars(text).map(start_of) {
+        let Some(end) = end_of_bar(&text[..start]) else {
+            continue;
+        };
+        let between = &text[end..start];
+        let message = between.strip_suffix(title).unwrap_or(between);
+        // A title that changes is no message.
+        if is_message(message) && !message.ends_with(b":") {
+            cuts.extend([end + message.len(), end]);
+        }
+    }
+    cuts.reverse();
+    cuts
 }
 
 /// Whether the text is one bar with nothing after it.

@@ -22,6 +22,8 @@ pub(crate) struct TextLine {
     pub has_tab: bool,
     /// A search of the whole window found something in it.
     pub is_marked: bool,
+    /// That search found a word like `error` in it.
+    pub is_alarming: bool,
     /// It follows a carriage return in its line, and so is by the writer of the part before.
     pub(super) follows_return: bool,
     /// So many bytes before it were taken off as a margin.
@@ -129,9 +131,15 @@ impl Window {
         let (lines, alarms) = (&mut self.lines, &mut self.alarms);
         search(&self.bytes, &mut |place, mark| {
             let index = lines.partition_point(|line| (line.bytes.end as usize) < place);
+            // A message that was glued to a bar starts where that ends.
+            let starts_here = |next: &TextLine| next.bytes.start as usize == place;
+            let index = index + usize::from(lines.get(index + 1).is_some_and(starts_here));
             match (lines.get_mut(index), mark) {
                 (Some(line), Mark::Trigger) => line.is_marked = true,
-                (Some(_), Mark::Alarm) if alarms.last() != Some(&index) => alarms.push(index),
+                (Some(line), Mark::Alarm) if alarms.last() != Some(&index) => {
+                    line.is_alarming = true;
+                    alarms.push(index);
+                }
                 _ => {}
             }
         });

@@ -22,7 +22,7 @@ const RULES: [Rule; 12] = [
         applies: |evidence, case| {
             let first = evidence.first(case);
             let is_launchers = case.kind == Kind::CleanUp || first.is_launchers || first.form.echo;
-            case.role() == Role::Consequence && is_launchers
+            case.role() == Role::Consequence && is_launchers && !evidence.is_cancellation(case)
         },
         to_rival: (
             "All else that is reported is the launcher noting exits and cleaning up.",
@@ -267,6 +267,13 @@ pub(super) fn explain(best: &Suspect<'_>, rival: Option<&Suspect<'_>>) -> FirstC
     let is_unconfirmed = best.is_unconfirmed && rival.is_none_or(Suspect::may_be_cause);
     let (rule, (explanation, decided)) = match (weakness, best.case.guess) {
         _ if best.case.kind == Kind::Desync => (FirstCause::RECORDED, recorded(best.first)),
+        _ if best.first.form.interrupt => (
+            "cancelled",
+            (
+                "The job was cancelled from outside, and the log does not say by whom or why.",
+                false,
+            ),
+        ),
         (Some((rule, _)), _) if !rule.to_best.1 => (rule.name, rule.to_best),
         (_, Some(Guessed::Sure)) if !is_tie => (
             "last-words",

@@ -238,7 +238,8 @@ impl Splitter {
         } else if let [_] = text.pieces {
             let bytes = &text.bytes[label.end..];
             // Progress bars redraw themselves thousands of times in one line.
-            if !(follows_return && !head.body.triggered && bytes.contains(&b'%')) {
+            if !follows_return || head.body.triggered || first.is_alarming || !bytes.contains(&b'%')
+            {
                 self.logical_line(
                     formats,
                     channel,

@@ -38,7 +38,7 @@ STOP 0",
 ==4321== ERROR SUMMARY: 0 errors from 0 contexts (suppressed: 0 from 0)",
     ];
     for log in logs {
-        check(&format!("{log}\nrun complete\n"), &[]);
+        check(&format!("{log}\nNormal termination\n"), &[]);
     }
 }
 
