@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, mpsc};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 
 /// A login node is shared.
@@ -23,6 +23,11 @@ pub(crate) fn count() -> usize {
         0 => CORES.min(MOST_BY_DEFAULT),
         chosen => chosen,
     }
+}
+
+/// A panic costs one request, so a poisoned lock stays in use.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Has `threads` workers take turns at `tasks`, and gives their results to `take` in that order.

@@ -1,11 +1,13 @@
 //! What a note's author says identifies a failure: its `pattern` and its phrases.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::{Result, bail};
 use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+
+use crate::threads::locked;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Cues {
@@ -42,7 +44,7 @@ pub(super) fn compiled_pattern(pattern: &str) -> Option<Arc<Regex>> {
     const MOST_KEPT: usize = 1000;
     static KEPT: LazyLock<Mutex<FxHashMap<String, Option<Arc<Regex>>>>> =
         LazyLock::new(Mutex::default);
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut kept = locked(&KEPT);
     if kept.len() > MOST_KEPT {
         kept.clear();
     }

@@ -23,7 +23,7 @@ mod thread;
 mod tracker;
 mod transfer;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use anyhow::Context;
 
@@ -41,6 +41,7 @@ use store::Store;
 use crate::format::Formats;
 use crate::model::{Job, Outcome};
 use crate::settings::notes_folder_of;
+use crate::threads::locked;
 
 /// Every known issue. Nothing is opened until it is needed, and only `sync` and `send_search` use the network.
 pub(crate) struct KnownIssues {
@@ -191,7 +192,7 @@ impl KnownIssues {
     }
 
     fn opened(&self) -> MutexGuard<'_, Option<Arc<Library>>> {
-        self.library.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.library)
     }
 }
 

@@ -22,7 +22,6 @@ mod features;
 mod framing;
 mod handlers;
 mod key;
-mod lock;
 mod logs;
 mod page;
 mod places;

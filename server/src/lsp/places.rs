@@ -8,12 +8,12 @@ use std::sync::Arc;
 use lsp_types::{Location, Position, Range, Url};
 
 use super::editor::Editor;
-use super::lock::locked;
 use super::logs::{Analysis, OpenableFile, Origin, is_plain_text};
 use super::page::line_of;
 use crate::report::Report;
 use crate::source::Resolution;
 use crate::text::{LineNumber, Place};
+use crate::threads::locked;
 use crate::view::Subject;
 
 /// Locates places in one log. It blocks the first time that it looks at a file.

@@ -13,7 +13,7 @@ use lsp_types::{
 };
 
 use super::editor::Editor;
-use super::lock::locked;
+use crate::threads::locked;
 
 /// Quicker work is never shown, and slower work reports this often.
 const INTERVAL: Duration = Duration::from_millis(200);

@@ -16,7 +16,6 @@ use super::editor::Editor;
 use super::features::status::{self, Status, StatusNotification};
 use super::features::{diagnostics, folds};
 use super::key::{Key, LogName};
-use super::lock::locked;
 use super::logs::{Analysis, DiskLog, Revision, Urgency};
 use super::page::Page;
 use super::progress::{Task, Tasks};
@@ -24,6 +23,7 @@ use super::views::{Views, is_view};
 use super::workers::{Lane, Workers, failed};
 use super::workspace::Workspace;
 use crate::report::Report;
+use crate::threads::locked;
 
 /// How many distinct failures have their sources and issues looked up before anybody asks.
 const PREFETCHED_GROUPS: usize = 8;

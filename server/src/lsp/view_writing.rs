@@ -8,7 +8,6 @@ use lsp_types::{Location, TextDocumentIdentifier, Url};
 use tower_lsp::jsonrpc::Result;
 
 use super::key::{Key, LogName};
-use super::lock::locked;
 use super::logs::{Analysis, Origin, Urgency};
 use super::places::{LogPlaces, start_of};
 use super::progress::Task;
@@ -16,6 +15,7 @@ use super::server::Server;
 use super::views::{Followed, Recipe};
 use super::workers::{Lane, failed};
 use crate::text::Place;
+use crate::threads::locked;
 
 /// Whatever follows a log rests this many times as long as it has just worked.
 pub(super) const REST: u32 = 4;

@@ -10,11 +10,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinHandle;
 
 use super::key::Key;
-use super::lock::locked;
 use super::process::is_running;
 use super::server::Server;
 use super::workers::Lane;
 use super::{view_writing, views};
+use crate::threads::locked;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 

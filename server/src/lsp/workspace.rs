@@ -8,12 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::editor::Editor;
-use super::lock::locked;
 use super::progress::{Running, Tasks};
 use super::stamp::FileStamp;
 use crate::report::Context;
 use crate::settings::{Home, Settings, Trust, workspace_of};
 use crate::source::Progress;
+use crate::threads::locked;
 
 pub(super) struct Workspace {
     editor: Arc<Editor>,

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -15,6 +15,7 @@ use crate::issues::{Elsewhere, Excerpt, Match, Search, Sought};
 use crate::model::{Job, Position, Stack, StackFrame};
 use crate::source::{Location, Log, Printer, Resolution};
 use crate::text::FileId;
+use crate::threads::locked;
 
 /// A log is read a second time only so far, since one of its first lines may have no end.
 const BYTES_FOR_A_LINE: u64 = 16 << 10;
@@ -324,7 +325,7 @@ impl<K, V: ?Sized> Default for Memo<K, V> {
 
 impl<K: Eq + Hash, V: ?Sized> Memo<K, V> {
     fn get(&self, key: K, compute: impl FnOnce() -> Arc<V>) -> Arc<V> {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = locked(&self.0);
         let slot = slots.entry(key).or_default().clone();
         drop(slots);
         slot.get_or_init(compute).clone()

@@ -1,9 +1,10 @@
 //! Keeps what came through a pipe, so that it can be read again as a file can.
 
 use std::io::{self, Cursor, Read};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::text::FileId;
+use crate::threads::locked;
 
 /// Of a longer pipe nothing is kept, since a part would pass for the whole.
 const MOST_BYTES: usize = 8 << 20;
@@ -40,7 +41,7 @@ impl Piped {
 
 impl Kept {
     fn bytes(&self) -> MutexGuard<'_, Option<Vec<u8>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

@@ -1,12 +1,13 @@
 //! Feeds a big file to the reader, with threads that skim it ahead.
 
 use std::io::{self, Read};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::feed_stretch;
 use crate::job::{Reader, Skimmer};
 use crate::text::LineNumber;
 use crate::threads;
+use crate::threads::locked;
 use crate::writer::Sink;
 
 /// A sample holds four lines of each rank, so a stretch must hold far more.
@@ -93,7 +94,7 @@ impl Skimming {
         skimmer: &Skimmer,
         mut lines: LineNumber,
     ) -> io::Result<usize> {
-        let buffers = || self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
+        let buffers = || locked(&self.buffers);
         let (mut result, mut is_over, mut length) = (Ok(()), false, 0);
         let stretches = (0..self.stretches).map_while(|_| {
             let spare = (!is_over).then(|| buffers().pop())?;

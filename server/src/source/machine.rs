@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use super::disk::Disk;
 use super::tree::Tree;
-use super::{Options, Progress, lock, paths};
+use super::{Options, Progress, paths};
+use crate::threads::locked;
 
 type LazyTree = Mutex<Option<Arc<Tree>>>;
 
@@ -97,9 +98,9 @@ impl Machine {
     pub(super) fn refresh(&self) -> bool {
         let mut changed = self.disk.refresh();
         for slot in [&self.workspace, &self.binary_dirs, &self.debug_dirs] {
-            let tree = lock(slot).clone();
+            let tree = locked(slot).clone();
             if tree.is_some_and(|tree| tree.is_outdated(&self.disk)) {
-                *lock(slot) = None;
+                *locked(slot) = None;
                 changed = true;
             }
         }
@@ -108,7 +109,7 @@ impl Machine {
     }
 
     fn tree(&self, slot: &LazyTree, roots: &[PathBuf]) -> Arc<Tree> {
-        let mut slot = lock(slot);
+        let mut slot = locked(slot);
         Arc::clone(slot.get_or_insert_with(|| {
             let _task = (!roots.is_empty()).then(|| self.start("Listing files".to_owned()));
             Arc::new(Tree::walk(&self.disk, roots))

@@ -18,15 +18,8 @@ mod printed;
 mod real_programs;
 mod tree;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub(crate) use binary::without_password;
 pub(crate) use locator::Locator;
 pub(crate) use model::*;
 pub(crate) use note::{Besides, FolderSetting, Note, Remedy};
 pub(crate) use printed::LineQuery;
-
-/// These mutexes guard caches, which a panic cannot leave wrong.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

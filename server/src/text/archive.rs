@@ -10,9 +10,10 @@ use std::io::{self, BufReader, Read, Seek};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use super::decode::{Bytes, Container, UNPACKED_LIMIT, Unpacked, damaged, unpack, unpacked_name};
+use crate::threads::locked;
 
 const MOST_FILES: usize = 1_000_000;
 /// The tar crate holds a file's name and attributes in memory, however long they claim to be.
@@ -59,7 +60,7 @@ impl Archive {
     pub(super) fn at(path: &Path, choose: Choose) -> io::Result<Option<Arc<Self>>> {
         let file = File::open(path)?;
         let stamp = stamp(&file.metadata()?);
-        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = locked(&KEPT);
         let known = kept.iter().position(|(known, _)| *known == stamp);
         let unpacking = match known.and_then(|index| kept.remove(index)) {
             Some((_, unpacking)) => unpacking,

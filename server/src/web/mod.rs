@@ -4,7 +4,7 @@ mod proxy;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,6 +12,8 @@ use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 use url::{Host, Origin, Url};
+
+use crate::threads::locked;
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -74,7 +76,7 @@ impl Client {
     }
 
     fn agent_for(&self, url: &Url) -> Result<Agent> {
-        let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut agents = locked(&self.agents);
         if let Some(agent) = agents.get(&url.origin()) {
             return Ok(agent.clone());
         }

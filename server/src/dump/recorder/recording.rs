@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, anyhow, bail};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,6 +12,7 @@ use super::operation::{Operation, Tensors};
 use super::pickle;
 use crate::dump::one_line;
 use crate::model::RankSet;
+use crate::threads::locked;
 
 const MOST_FRAMES: usize = 200;
 
@@ -111,7 +112,7 @@ pub(super) struct Shared {
 }
 
 fn share<T: Eq + Hash>(all: &Mutex<FxHashSet<Arc<T>>>, value: T) -> Arc<T> {
-    let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut all = locked(all);
     all.get(&value).cloned().unwrap_or_else(|| {
         let value = Arc::new(value);
         all.insert(value.clone());

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension, params};
@@ -20,6 +20,7 @@ use crate::issues::entry::Entry;
 use crate::issues::shelf::Shelf;
 use crate::issues::thread::Thread;
 use crate::issues::tracker::short_name;
+use crate::threads::locked;
 
 /// Raise it when the same text gives other signatures, or the tables change.
 const SIGNATURE_VERSION: u32 = 3;
@@ -123,7 +124,7 @@ impl Index {
     }
 
     fn read<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Option<T> {
-        let result = query(&self.database.lock().unwrap_or_else(PoisonError::into_inner));
+        let result = query(&locked(&self.database));
         self.failed.fetch_or(result.is_err(), Ordering::Relaxed);
         result.ok()
     }

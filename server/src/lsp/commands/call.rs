@@ -15,7 +15,6 @@ use crate::lsp::features::navigation::{self, Direction};
 use crate::lsp::features::ranks;
 use crate::lsp::features::status::{Status, headline, leading_group};
 use crate::lsp::key::{Key, LogName};
-use crate::lsp::lock::locked;
 use crate::lsp::logs::{Analysis, Origin, Urgency};
 use crate::lsp::page::Page;
 use crate::lsp::places::{LogPlaces, in_source};
@@ -25,6 +24,7 @@ use crate::lsp::view_writing;
 use crate::lsp::views::{self, Recipe};
 use crate::lsp::workers::{Lane, failed};
 use crate::text::Place;
+use crate::threads::locked;
 use crate::view::{self, Subject};
 
 /// A command on a log, with all that it needs to run on a worker.

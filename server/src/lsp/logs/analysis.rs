@@ -10,12 +10,12 @@ use rustc_hash::FxHashMap;
 use super::subjects::Subjects;
 use super::writers::Writers;
 use crate::lsp::buffer::Buffer;
-use crate::lsp::lock::locked;
 use crate::lsp::progress::Task;
 use crate::lsp::workspace::Knowledge;
 use crate::model::{self, Failure, Job};
 use crate::report::{Context, Report};
 use crate::text::{self, FileId, LineNumber, Place};
+use crate::threads::locked;
 use crate::view::Subject;
 
 pub(in crate::lsp) struct Analysis {

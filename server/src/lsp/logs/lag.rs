@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex};
 
 use super::analysis::Analysis;
 use crate::lsp::buffer::Buffer;
-use crate::lsp::lock::locked;
 use crate::lsp::stamp::LogStamp;
 use crate::text;
+use crate::threads::locked;
 
 /// Shared by a document's versions, from when it is opened or saved.
 pub(in crate::lsp) struct Lag {

@@ -13,8 +13,8 @@ use super::recipe::{Recipe, Rendition};
 use crate::lsp::buffer::Buffer;
 use crate::lsp::documents::GRACE;
 use crate::lsp::key::{Key, LogName};
-use crate::lsp::lock::locked;
 use crate::lsp::page::{Kind, Page};
+use crate::threads::locked;
 
 /// Of the views that the client has never opened, only the newest are kept.
 const MOST_UNOPENED: usize = 32;

@@ -11,18 +11,20 @@ use super::dwarf::{Call, Dwarf, supplement_link};
 use super::elf::{Elf, Fits};
 use super::{Binaries, Binary, DebugInformation};
 use crate::source::disk::Stamp;
-use crate::source::{Besides, FolderSetting, Note, lock, paths};
+use crate::source::{Besides, FolderSetting, Note, paths};
+use crate::threads::locked;
 
 const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
 
 impl Binaries {
     /// Loaded at the first call, and again when one of its files changes or may have appeared.
     pub(in crate::source) fn debug_information(&self, binary: &Binary) -> Arc<DebugInformation> {
-        let mut slot = lock(&binary.debug);
+        let mut slot = locked(&binary.debug);
         let is_current = |debug: &Arc<DebugInformation>| {
             let disk = &self.machine.disk;
             debug.revision == self.machine.revision()
-                || (lock(&debug.notes).is_empty() && debug.files.iter().all(|f| disk.is_current(f)))
+                || (locked(&debug.notes).is_empty()
+                    && debug.files.iter().all(|f| disk.is_current(f)))
         };
         let kept = slot.take().filter(is_current);
         Arc::clone(slot.insert(kept.unwrap_or_else(|| Arc::new(self.load(binary)))))
@@ -43,13 +45,13 @@ impl Binaries {
         let disk = &self.machine.disk;
         let mut find_split = |path: &str, fits: Fits<'_>| {
             if self.find_file(binary, path, fits).is_none() {
-                lock(&debug.notes).push(Note::advising(format!(
+                locked(&debug.notes).push(Note::advising(format!(
                     "The split debug file {path} is missing or from another build, so inlined calls may be left out. Name its folder"
                 ), FolderSetting::DebugDirs, Besides::Nothing));
             }
         };
-        let calls = (debug.dwarf.as_ref()).map(|d| lock(d).calls(disk, address, &mut find_split));
-        let (name, mut notes) = (binary.name(), lock(&debug.notes).clone());
+        let calls = (debug.dwarf.as_ref()).map(|d| locked(d).calls(disk, address, &mut find_split));
+        let (name, mut notes) = (binary.name(), locked(&debug.notes).clone());
         match &calls {
             Some(Ok(calls)) if calls.is_empty() => notes.push(format!(
                 "The debug information of {name} does not cover this address. Compile all of it with -g."

@@ -11,7 +11,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ureq::http::StatusCode;
 
 use crate::source::machine::Machine;
-use crate::source::{Note, lock, paths};
+use crate::source::{Note, paths};
+use crate::threads::locked;
 use crate::web::{Client, Patience};
 
 const LARGEST_DOWNLOAD: u64 = 8 << 30;
@@ -91,7 +92,7 @@ impl Debuginfod {
 
     fn ask(&self, machine: &Machine, server: &str, url: &str, path: &Path) -> Result<(), String> {
         for key in [server, url] {
-            match lock(&self.failures).get(key) {
+            match locked(&self.failures).get(key) {
                 Some((time, reason)) if time.elapsed() < RETRY_AFTER => return Err(reason.clone()),
                 _ => {}
             }
@@ -103,7 +104,7 @@ impl Debuginfod {
             Ok(status) => (url, format!("answered with status {}", status.as_u16())),
             Err(error) => (server, format!("could not be used: {error:#}")),
         };
-        lock(&self.failures).insert(key.to_owned(), (Instant::now(), reason.clone()));
+        locked(&self.failures).insert(key.to_owned(), (Instant::now(), reason.clone()));
         Err(reason)
     }
 }

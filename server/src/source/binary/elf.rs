@@ -11,7 +11,7 @@ use object::{
 };
 
 use crate::source::disk::{Disk, OpenFile, Stamp, Trouble};
-use crate::source::lock;
+use crate::threads::locked;
 
 const CODE_BLOCK: u64 = 64 << 10;
 const LARGEST_SECTION: u64 = 4 << 30;
@@ -163,12 +163,12 @@ impl Elf {
     }
 
     fn code_block(&self, disk: &Disk, start: u64) -> Result<Arc<[u8]>, Trouble> {
-        if let Some(block) = lock(&self.code_blocks).get(&start) {
+        if let Some(block) = locked(&self.code_blocks).get(&start) {
             return Ok(Arc::clone(block));
         }
         let size = self.stamp.size.saturating_sub(start).min(CODE_BLOCK);
         let block: Arc<[u8]> = disk.read(&self.stamp, start, size)?.into();
-        lock(&self.code_blocks).insert(start, Arc::clone(&block));
+        locked(&self.code_blocks).insert(start, Arc::clone(&block));
         Ok(block)
     }
 }

@@ -13,7 +13,8 @@ use std::sync::{Arc, Mutex};
 
 use super::disk::{Stamp, Trouble};
 use super::machine::Machine;
-use super::{Note, lock, paths};
+use super::{Note, paths};
+use crate::threads::locked;
 pub(super) use code::Before;
 use debuginfod::Debuginfod;
 pub(crate) use debuginfod::without_password;
@@ -64,7 +65,7 @@ impl Binaries {
 
     pub(super) fn open(&self, path: &Path) -> Result<Arc<Binary>, Trouble> {
         let stamp = self.machine.disk.stamp(path)?;
-        if let Some(binary) = lock(&self.opened).get(&stamp) {
+        if let Some(binary) = locked(&self.opened).get(&stamp) {
             return Ok(Arc::clone(binary));
         }
         let binary = Arc::new(Binary {
@@ -74,20 +75,20 @@ impl Binaries {
             debug: Mutex::default(),
         });
         Ok(Arc::clone(
-            lock(&self.opened).entry(stamp).or_insert(binary),
+            locked(&self.opened).entry(stamp).or_insert(binary),
         ))
     }
 
     /// Frees what was read from files that have changed.
     pub(super) fn forget_outdated(&self) {
-        let mut outdated: Vec<_> = lock(&self.opened).keys().cloned().collect();
+        let mut outdated: Vec<_> = locked(&self.opened).keys().cloned().collect();
         outdated.retain(|stamp| !self.machine.disk.is_current(stamp));
-        lock(&self.opened).retain(|stamp, _| !outdated.contains(stamp));
+        locked(&self.opened).retain(|stamp, _| !outdated.contains(stamp));
     }
 
     /// Those in the binary itself, which are all that a running program can name.
     pub(super) fn symbols(&self, binary: &Binary) -> Result<Arc<Symbols>, Trouble> {
-        let mut slot = lock(&binary.symbols);
+        let mut slot = locked(&binary.symbols);
         let symbols = match slot.take() {
             Some(symbols) => symbols,
             None => Arc::new(Symbols::read(&self.machine.disk, &binary.elf)?),

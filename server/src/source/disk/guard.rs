@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::trouble::Trouble;
-use crate::source::lock;
+use crate::threads::locked;
 
 /// Silence is counted in polls, not by the clock, which runs on while the process is suspended.
 const POLL: Duration = Duration::from_millis(100);
@@ -44,7 +44,7 @@ impl Pulse {
         if self.guard.hangs(path) {
             return Err(Trouble::Hangs);
         }
-        path.clone_into(&mut lock(&self.path));
+        path.clone_into(&mut locked(&self.path));
         self.beat();
         Ok(())
     }
@@ -83,7 +83,7 @@ impl Guard {
             silent_polls = if now == beats { silent_polls + 1 } else { 0 };
             beats = now;
         }
-        let path = lock(&pulse.path).clone();
+        let path = locked(&pulse.path).clone();
         self.give_up_on(path, &pulse);
         Err(Trouble::Hangs)
     }
@@ -111,7 +111,7 @@ impl Guard {
                     return Ok(());
                 };
                 if let Some(result) = work(item, pulse) {
-                    lock(&results).push((index, result));
+                    locked(&results).push((index, result));
                 }
             }
         });
@@ -132,7 +132,7 @@ impl Guard {
             }
             supervise();
         });
-        let mut results = std::mem::take(&mut *lock(&results));
+        let mut results = std::mem::take(&mut *locked(&results));
         results.sort_unstable_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
     }
@@ -144,7 +144,7 @@ impl Guard {
     }
 
     fn still_stuck(&self) -> usize {
-        let mut stuck = lock(&self.stuck);
+        let mut stuck = locked(&self.stuck);
         let before = stuck.len();
         stuck.retain(|entry| entry.pulse.strong_count() > 0);
         self.recovered.fetch_or(stuck.len() < before, Relaxed);
@@ -152,7 +152,7 @@ impl Guard {
     }
 
     fn hangs(&self, path: &Path) -> bool {
-        let stuck = lock(&self.stuck);
+        let stuck = locked(&self.stuck);
         stuck.iter().any(|entry| path.starts_with(&entry.path))
     }
 
@@ -161,7 +161,7 @@ impl Guard {
         if path.as_os_str().is_empty() {
             return;
         }
-        let mut stuck = lock(&self.stuck);
+        let mut stuck = locked(&self.stuck);
         let siblings = stuck
             .iter()
             .filter(|entry| entry.path.parent() == path.parent());
@@ -187,7 +187,7 @@ mod tests {
         let answered = guard.each(paths, move |path, pulse| {
             pulse.touch(Path::new(path)).ok()?;
             if *path == "/mount" {
-                lock(&released).recv().ok();
+                locked(&released).recv().ok();
             }
             Some(*path)
         });

@@ -13,8 +13,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::SystemTime;
 
-use super::lock;
 use guard::Guard;
+
+use crate::threads::locked;
 pub(super) use guard::Pulse;
 pub(super) use trouble::Trouble;
 
@@ -68,11 +69,11 @@ pub(super) struct Disk {
 impl Disk {
     /// What was at an absolute path when it was first asked for, or at the last [`Self::refresh`].
     pub(super) fn stamp(&self, path: &Path) -> Result<Stamp, Trouble> {
-        if let Some(known) = lock(&self.seen).get(path) {
+        if let Some(known) = locked(&self.seen).get(path) {
             return known.clone();
         }
         let stamp = self.look(path);
-        let mut seen = lock(&self.seen);
+        let mut seen = locked(&self.seen);
         if seen.len() < MOST_REMEMBERED_PATHS {
             seen.insert(path.to_owned(), stamp.clone());
         }
@@ -87,19 +88,19 @@ impl Disk {
 
     /// Brings a file that is known up to date without waiting for the next [`Self::refresh`].
     pub(super) fn look_again(&self, path: &Path) {
-        let Some(before @ Ok(_)) = lock(&self.seen).get(path).cloned() else {
+        let Some(before @ Ok(_)) = locked(&self.seen).get(path).cloned() else {
             return;
         };
         let now = self.look(path);
         if now != before {
-            lock(&self.seen).insert(path.to_owned(), now);
+            locked(&self.seen).insert(path.to_owned(), now);
             self.has_news.store(true, Relaxed);
         }
     }
 
     /// For a file that this process has just written or removed.
     pub(super) fn forget(&self, path: &Path) {
-        lock(&self.seen).remove(path);
+        locked(&self.seen).remove(path);
     }
 
     pub(super) fn is_current(&self, stamp: &Stamp) -> bool {
@@ -109,13 +110,13 @@ impl Disk {
     /// Looks at every remembered path again, and tells whether any has changed.
     pub(super) fn refresh(&self) -> bool {
         let has_news = self.guard.take_recovery() | self.has_news.swap(false, Relaxed);
-        let seen = lock(&self.seen).clone().into_iter().collect();
+        let seen = locked(&self.seen).clone().into_iter().collect();
         let changes = self.each(seen, |(path, before), pulse| {
             let now = Stamp::take(path, pulse);
             (now != *before).then(|| (path.clone(), now))
         });
         let changed = !changes.is_empty();
-        lock(&self.seen).extend(changes);
+        locked(&self.seen).extend(changes);
         changed || has_news
     }
 

@@ -8,7 +8,8 @@ use super::index::Index;
 use super::{MOST_CANDIDATES, Sources};
 use crate::language::Language;
 use crate::source::names::Name;
-use crate::source::{Besides, FolderSetting, Location, Note, Resolution, lock, paths};
+use crate::source::{Besides, FolderSetting, Location, Note, Resolution, paths};
+use crate::threads::locked;
 
 /// A name as common as `size` is defined in thousands of files.
 const MOST_FILES_READ: usize = 200;
@@ -98,7 +99,7 @@ impl Sources {
     }
 
     fn index(&self) -> Arc<Index> {
-        let mut slot = lock(&self.index);
+        let mut slot = locked(&self.index);
         match &*slot {
             Some(index) if index.revision == self.machine.revision() => Arc::clone(index),
             earlier => {

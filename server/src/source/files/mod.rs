@@ -13,7 +13,8 @@ use std::sync::{Arc, Mutex};
 
 use super::disk::{Stamp, Trouble};
 use super::machine::Machine;
-use super::{lock, paths};
+use super::paths;
+use crate::threads::locked;
 pub(super) use by_name::NameQuery;
 pub(super) use by_path::{Origin, PathQuery};
 use ignored::Ignored;
@@ -44,7 +45,7 @@ impl Sources {
 
     pub(super) fn text(&self, path: &Path) -> Result<Arc<Text>, Trouble> {
         let stamp = self.machine.disk.stamp(path)?;
-        if let Some(text) = lock(&self.texts).get(&stamp) {
+        if let Some(text) = locked(&self.texts).get(&stamp) {
             return Ok(Arc::clone(text));
         }
         if stamp.size > LARGEST_SOURCE {
@@ -52,7 +53,7 @@ impl Sources {
         }
         let bytes = self.machine.disk.read(&stamp, 0, stamp.size)?;
         let text = Arc::new(Text::new(path, bytes));
-        let mut texts = lock(&self.texts);
+        let mut texts = locked(&self.texts);
         if texts.len() >= MOST_KEPT_TEXTS {
             texts.clear();
         }
@@ -69,7 +70,7 @@ impl Sources {
     }
 
     pub(super) fn ignored(&self) -> Arc<Ignored> {
-        let mut slot = lock(&self.ignored);
+        let mut slot = locked(&self.ignored);
         slot.take_if(|known| known.revision != self.machine.revision());
         let read = || Ignored::read(&self.machine, |path| self.text(path).ok());
         Arc::clone(slot.get_or_insert_with(|| Arc::new(read())))

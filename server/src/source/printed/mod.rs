@@ -17,7 +17,8 @@ use std::sync::{Arc, Mutex};
 
 use super::files::{MOST_CANDIDATES, NameQuery, Origin, PathQuery, Sources};
 use super::machine::Machine;
-use super::{Basis, Location, Passage, Printer, Scope, lock};
+use super::{Basis, Location, Passage, Printer, Scope};
+use crate::threads::locked;
 use best::Match;
 use index::Index;
 use line::{Line, letters};
@@ -157,7 +158,7 @@ impl Printers {
     }
 
     fn index(&self, scope: Scope<'_>) -> Arc<Index> {
-        let mut slot = lock(&self.index);
+        let mut slot = locked(&self.index);
         match &*slot {
             Some(index) if index.serves(scope, self.machine.revision()) => Arc::clone(index),
             earlier => {
