@@ -18,7 +18,7 @@ const WINDOWS_AHEAD: usize = 8;
 /// Feeds some more of the input, and returns how many bytes: none at its end.
 ///
 /// What came before a failed read has been fed.
-pub(crate) fn feed_stretch(
+pub(super) fn feed_stretch(
     reader: &mut Reader,
     input: &mut (dyn Read + Send),
     sink: &mut dyn Sink,

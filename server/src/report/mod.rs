@@ -12,6 +12,6 @@ mod skimming;
 mod small_files;
 
 pub(crate) use context::Context;
-pub(crate) use feeding::feed_stretch;
 pub(crate) use joined::{GroupIssues, Report};
 pub(crate) use reading::{Log, Open, Reading, STANDARD_INPUT, read_again};
+pub(crate) use skimming::Skimming;

@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashSet;
 
+use super::dumps;
+use super::feeding::feed_stretch;
 use super::piped::Piped;
 use super::skimming::Skimming;
 use super::small_files;
-use super::{dumps, feed_stretch};
 use crate::dump::{Accounts, Dumps};
 use crate::format::Formats;
 use crate::job::Reader;

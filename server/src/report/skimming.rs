@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::sync::Mutex;
 
-use super::feed_stretch;
+use super::feeding::feed_stretch;
 use crate::job::{Reader, Skimmer};
 use crate::text::LineNumber;
 use crate::threads;
@@ -22,7 +22,7 @@ const LONGEST_PAUSE: u32 = 64;
 const MOST_NEW_WRITERS: usize = 10_000;
 
 /// The state of one file.
-pub(super) struct Skimming {
+pub(crate) struct Skimming {
     threads: usize,
     stretch_bytes: usize,
     stretches: usize,
@@ -59,7 +59,7 @@ impl Default for Skimming {
 
 impl Skimming {
     /// Does what [`feed_stretch`] does, but hands the sink only the lines that it needs.
-    pub(super) fn feed(
+    pub(crate) fn feed(
         &mut self,
         reader: &mut Reader,
         input: &mut (dyn Read + Send),

@@ -16,7 +16,7 @@ use crate::format::Formats;
 use crate::job::Reader;
 use crate::lsp::progress::Task;
 use crate::model::Job;
-use crate::report::feed_stretch;
+use crate::report::Skimming;
 use crate::writer::Discard;
 
 /// Up to this many bytes are checked at each change.
@@ -54,7 +54,8 @@ impl Tail {
         task.step("Looking for failures", unread);
         file.seek(SeekFrom::Start(tail.fed))?;
         let mut input = Summed(task.meter((&file).take(unread)), &mut tail.checksum);
-        while let length @ 1.. = feed_stretch(&mut tail.reader, &mut input, &mut Discard)? {
+        let mut skimming = Skimming::default();
+        while let length @ 1.. = skimming.feed(&mut tail.reader, &mut input, &mut Discard)? {
             tail.fed += length;
         }
         let job = tail.reader.snapshot(&mut Discard);
