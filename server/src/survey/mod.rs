@@ -16,6 +16,7 @@ mod silence;
 mod stream;
 mod vocabulary;
 mod wording;
+mod words;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

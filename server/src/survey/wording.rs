@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::vocabulary::{Meaning, VOCABULARY};
-use crate::mask::{self, TokenKind};
+use super::words::{Word, is_source_file, words};
+use crate::mask::TokenKind;
 
 /// A tag that is only capitalised counts among so many first words.
 const LEADING_WORDS: usize = 3;
@@ -48,13 +49,6 @@ pub(super) struct Wording {
     pub numbers: u16,
     /// The rank that it names as its writer's.
     pub rank: Option<u32>,
-}
-
-/// A word in lower case, `#` or `0` for a number, or nothing for a path.
-struct Word {
-    key: Range<usize>,
-    at: Range<usize>,
-    kind: TokenKind,
 }
 
 impl Wording {
@@ -206,9 +200,12 @@ impl Wording {
     fn add_unlisted(&mut self, line: &str, word: &Word, index: usize) {
         let (text, after) = (&line[word.at.clone()], &line[word.at.end..]);
         let ends = |ends: &[&str]| ends.iter().any(|end| text.ends_with(end));
-        // glog's and Abseil's `E0304`.
+        // glog's and Abseil's `E0304`. PyTorch's `W304` is a warning, but its `E304` often only a detail.
+        let fewest_digits = if text.starts_with('W') { 3 } else { 4 };
         let level = match text.as_bytes() {
-            [level, date @ ..] if index == 0 && date.len() >= 4 && after.starts_with(' ') => {
+            [level, date @ ..]
+                if index == 0 && date.len() >= fewest_digits && after.starts_with(' ') =>
+            {
                 date.iter().all(u8::is_ascii_digit).then_some(*level)
             }
             // `[W socket.cpp:401]`, `W tensorflow/data.cc:103]`
@@ -292,60 +289,6 @@ pub(crate) fn ranks_named(message: &str) -> Vec<u32> {
         .collect()
 }
 
-/// Returns the text that the words' keys point into, too.
-fn words(line: &str) -> (String, Vec<Word>) {
-    let (mut lower, mut words) = (String::with_capacity(line.len()), Vec::new());
-    let mut push = |at: Range<usize>, kind| {
-        let (start, text) = (lower.len(), &line[at.clone()]);
-        match kind {
-            TokenKind::Number if text.ends_with(['n', 'N']) => lower.push_str("nan"),
-            TokenKind::Number if text == "0" => lower.push('0'),
-            TokenKind::Number => lower.push('#'),
-            _ => lower.extend(text.chars().map(|it| it.to_ascii_lowercase())),
-        }
-        let key = start..lower.len();
-        words.push(Word { key, at, kind });
-    };
-    for token in mask::tokens(line.as_bytes()) {
-        let Some(text) = line.get(token.start..token.end()) else {
-            continue;
-        };
-        let stem = text.trim_end_matches(|it: char| it.is_ascii_digit());
-        // `non-finite`, `...aborting` and `OUT_OF_MEMORY` are several words, but `abort_on_nan` is one.
-        let is_constant = !text.contains(|it: char| it.is_ascii_lowercase());
-        let parts = |it: char| it == '-' || it == '.' || (it == '_' && is_constant);
-        match token.kind {
-            TokenKind::Word if !is_source_file(text) => {
-                let mut start = token.start;
-                for part in text.split(parts) {
-                    if !part.is_empty() {
-                        push(start..start + part.len(), TokenKind::Word);
-                    }
-                    start += part.len() + 1;
-                }
-            }
-            // `TP4`, `rank_3`
-            TokenKind::Name if is_rank_word(stem) => {
-                let word = stem.trim_end_matches(['_', '-']);
-                push(token.start..token.start + word.len(), TokenKind::Word);
-                push(token.start + stem.len()..token.end(), TokenKind::Number);
-            }
-            TokenKind::Number if token.is_nan() => push(token.end() - 3..token.end(), token.kind),
-            kind => push(token.start..token.end(), kind),
-        }
-    }
-    (lower, words)
-}
-
-fn is_rank_word(word: &str) -> bool {
-    let word = word.trim_end_matches(['_', '-']).to_ascii_lowercase();
-    let mut phrases = VOCABULARY
-        .phrases_at(&[&word, "#"])
-        .collect::<Vec<_>>()
-        .into_iter();
-    phrases.any(|phrase| phrase.means == Meaning::LeadingRank)
-}
-
 /// In `peer rank 3` or `expected rank 2` the rank is not the writer's, but in `ERROR rank 3` it is.
 fn follows_word(line: &str, at: &Range<usize>, wording: &Wording) -> bool {
     let before = line[..at.start].trim_end();
@@ -420,11 +363,6 @@ fn is_setting(line: &str) -> bool {
 
 fn is_bracketed_position(word: &str) -> bool {
     word.ends_with(']') && word.split(':').next().is_some_and(is_source_file)
-}
-
-fn is_source_file(word: &str) -> bool {
-    let dot = word.bytes().rposition(|byte| byte == b'.');
-    dot.is_some_and(|dot| crate::language::is_source_extension(&word.as_bytes()[dot + 1..]))
 }
 
 #[cfg(test)]

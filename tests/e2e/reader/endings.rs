@@ -232,3 +232,21 @@ fn the_noise_of_a_runtime_is_no_lead_and_hides_none() {
     let aborted = "mpirun noticed that the job aborted, but has no info as to the process\nthat caused that situation.\n";
     assert!(answer(&["the mesh is missing\n", aborted]).ends_with(": the mesh is missing"));
 }
+
+#[test]
+fn a_small_error_or_a_warning_is_no_failure() {
+    for line in [
+        "Validated: avg error less than 1e-13 on all arrays\n",
+        "[W304 10:15:02.1 group.cpp:47] the device is unknown, and this cannot be checked\n",
+    ] {
+        let first = answer(&[&steps(9), line]);
+        assert!(first.starts_with("No failure message"), "{first}");
+    }
+}
+
+#[test]
+fn pbs_says_why_it_killed_a_process() {
+    let killed =
+        "job.sh: line 15: 4321 Killed    ./tide\ncgroup/OOM: Killed because of memory limit\n";
+    assert!(answer(&[killed]).starts_with("First cause: Out of memory"));
+}
