@@ -267,8 +267,8 @@ scene("the returns of a progress bar end lines, as a log is edited and grows", a
     await code.lens("cells > 0").click();
     await code.cursorIsOn(line);
   };
-  const stepsFold = async (word) => {
-    await code.clickLine(new RegExp(`${word} 1`));
+  const stepsFold = async (word, line) => {
+    await code.goToLine(line);
     await code.foldUntilHidden(new RegExp(`${word} 2`));
     await code.editorShows(new RegExp(`100%\\n.*${word} 1.*\\n.*Assertion`));
     await code.command("ranklens: Unfold All Ranks");
@@ -283,13 +283,13 @@ scene("the returns of a progress bar end lines, as a log is edited and grows", a
   await code.press("Control+k", "Enter");
   await lensLeadsTo(7);
   await failureIsOn(7, /cells > 0.*rank 2/, 10);
-  await stepsFold("step");
+  await stepsFold("step", 4);
 
   await code.goToLine(2);
   await code.page.keyboard.insertText("my note\n");
   await lensLeadsTo(8);
   await failureIsOn(8, /cells > 0.*rank 2/, 10);
-  await stepsFold("step");
+  await stepsFold("step", 5);
   await code.command("File: Revert File");
   await code.editorHides(/my note/);
 
@@ -300,7 +300,7 @@ scene("the returns of a progress bar end lines, as a log is edited and grows", a
   await code.shows("#status\\.problems", /^\s*2\s+0\s*$/);
   await lensLeadsTo(7);
   await failureIsOn(14, /dt.*rank 3/, 13);
-  await stepsFold("late");
+  await stepsFold("late", 11);
 });
 
 scene("problems and the outline", async () => {

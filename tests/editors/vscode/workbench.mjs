@@ -218,16 +218,21 @@ export class Workbench {
 
   /** Puts the cursor on the topmost line that matches. */
   clickLine(pattern) {
-    const topmost = async (locator) => {
-      const boxes = await locator.evaluateAll((all) => all.map((element) => element.getBoundingClientRect()));
-      return boxes.sort((a, b) => a.y - b.y)[0] ?? assert.fail(`no line matches ${pattern}`);
+    // Lines move while an editor opens and when a lens arrives, so both are measured at one moment.
+    const boxes = async () => {
+      const found = await this.line(pattern).evaluateAll((lines) =>
+        lines.map((line) => ({
+          line: line.getBoundingClientRect(),
+          cursor: line.closest(".monaco-editor").querySelector(".cursor").getBoundingClientRect(),
+        })),
+      );
+      return found.sort((a, b) => a.line.y - b.line.y)[0] ?? assert.fail(`no line matches ${pattern}`);
     };
     return eventually(async () => {
-      const { x, y, height } = await topmost(this.line(pattern));
+      const { x, y, height } = (await boxes()).line;
       await this.page.mouse.click(x + 20, y + height / 2);
-      // Lines move while an editor opens and when a lens arrives.
       await eventually(async () => {
-        const [cursor, line] = await Promise.all([this.editor.locator(".cursor"), this.line(pattern)].map(topmost));
+        const { line, cursor } = await boxes();
         assert.ok(Math.abs(cursor.y - line.y) < height / 2, `the cursor is not on ${pattern}`);
       }, 3000);
     });
