@@ -51,6 +51,6 @@ export async function unfoldAll(editor: vscode.TextEditor): Promise<void> {
   const before = editor.selection;
   editor.selection = new vscode.Selection(0, 0, editor.document.lineCount, 0);
   await vscode.commands.executeCommand("editor.removeManualFoldingRanges");
-  await vscode.commands.executeCommand("editor.unfoldAll");
   editor.selection = before;
+  await vscode.commands.executeCommand("editor.unfoldAll");
 }

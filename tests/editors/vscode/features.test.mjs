@@ -272,9 +272,12 @@ scene("the returns of a progress bar end lines, as a log is edited and grows", a
     await code.foldUntilHidden(new RegExp(`${word} 2`));
     await code.editorShows(new RegExp(`100%\\n.*${word} 1.*\\n.*Assertion`));
     await code.command("ranklens: Unfold All Ranks");
+    await code.editorShows(new RegExp(`${word} 2`));
+    await code.cursorIsOn(line);
   };
 
   // Until the log is open, its lines are counted in the file, which has 5.
+  await code.command("Refresh Explorer");
   await code.explorerMenu("bars.log", "ranklens", "Show Summary");
   await code.activeTabIs("bars.log.summary.ranklens");
   await code.clickLine(/cells > 0/);
