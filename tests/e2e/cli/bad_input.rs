@@ -63,7 +63,10 @@ fn an_unreadable_path_is_reported_and_the_rest_is_read() {
 
 #[test]
 fn a_binary_file_is_not_called_healthy() {
-    let summary = Sandbox::new().stdout(&["triage", env!("CARGO_BIN_EXE_ranklens")]);
+    let program = std::fs::read(env!("CARGO_BIN_EXE_ranklens")).unwrap();
+    let sandbox = Sandbox::new();
+    sandbox.write("solver", &program[..4 << 20]);
+    let summary = sandbox.stdout(&["triage", "solver"]);
     assert!(summary.contains("\nNot read\n"), "{summary}");
 }
 
