@@ -4,8 +4,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::stream::Line;
 use super::vocabulary::{Report, VOCABULARY};
+use super::wording::Wording;
 use crate::mask;
 
 const MOST_LINES: usize = 40;
@@ -30,22 +30,29 @@ impl Accounting {
     }
 
     /// Whether the line is one of a list like `Job ID: 7`, `Memory used: 2 GB`.
-    pub(super) fn is_row(&mut self, line: &Line, says: &[u8]) -> bool {
-        let wording = &line.wording;
+    ///
+    /// `text` is what it `says`, without decoration.
+    pub(super) fn is_row(
+        &mut self,
+        says: &[u8],
+        text: &str,
+        wording: &Wording,
+        follows_gap: bool,
+    ) -> bool {
         let is_message = wording.tag.is_some() || wording.complaints[0] >= 2.0;
-        if line.follows_gap || (is_message && !wording.is_bad_exit) {
+        if follows_gap || (is_message && !wording.is_bad_exit) {
             self.table = None;
         } else if wording.opens_accounting {
             self.table.get_or_insert_default().1 = 0;
         }
-        let Some((seen, headings)) = self.table.as_mut().filter(|_| !line.is_blank()) else {
-            return is_timing(&line.text);
+        let Some((seen, headings)) = self.table.as_mut().filter(|_| !text.is_empty()) else {
+            return is_timing(text);
         };
         let has_columns = says.windows(2).any(|pair| pair == b"  ");
-        let is_row = has_columns || wording.opens_accounting || line.text.contains([':', '=']);
+        let is_row = has_columns || wording.opens_accounting || text.contains([':', '=']);
         *headings = if is_row { 0 } else { *headings + 1 };
         // A line that comes again is a step of the work.
-        let is_new = seen.insert(mask::hash(line.text.as_bytes()));
+        let is_new = seen.insert(mask::hash(text.as_bytes()));
         if !is_new || seen.len() > MOST_LINES || *headings > MOST_HEADINGS {
             self.table = None;
         }

@@ -100,7 +100,7 @@ fn lines(noted: &[Noted], is_exclusive: bool, routine: &Routine) -> Vec<Line> {
         let before = std::mem::replace(&mut previous, noted.line);
         line.follows_gap = skipped > 0 || (!is_exclusive && noted.line > before + 1);
         line.is_debris |= accounting.is_report(noted.says());
-        let is_own = !accounting.is_row(&line, noted.says());
+        let is_own = !accounting.is_row(noted.says(), &line.text, &line.wording, line.follows_gap);
         // The very same line again is another rank's copy.
         let is_work = is_own && line.shows_work() && seen.insert(noted.says());
         work = work.saturating_add(skipped).saturating_add(is_work.into());
