@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::vocabulary::{Report, VOCABULARY};
+use super::vocabulary::{Footer, VOCABULARY};
 use super::wording::Wording;
 use crate::mask;
 
@@ -15,7 +15,7 @@ const MOST_HEADINGS: u8 = 2;
 /// Follows one stream's lines.
 #[derive(Default)]
 pub(super) struct Accounting {
-    report: Option<&'static Report>,
+    report: Option<&'static Footer>,
     /// The masked lines of the table under way, and how many in a row were none of its rows.
     table: Option<(FxHashSet<u64>, u8)>,
 }
@@ -23,7 +23,7 @@ pub(super) struct Accounting {
 impl Accounting {
     /// Whether the line is in a scheduler's report, which quotes the script and so is not to be read.
     pub(super) fn is_report(&mut self, says: &[u8]) -> bool {
-        let starts = |report: &&Report| says.starts_with(report.first.as_bytes());
+        let starts = |report: &&Footer| says.starts_with(report.first.as_bytes());
         let report = (self.report).or_else(|| VOCABULARY.reports.iter().find(starts));
         self.report = report.filter(|it| !says.starts_with(it.last.as_bytes()));
         report.is_some()

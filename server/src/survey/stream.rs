@@ -237,16 +237,19 @@ impl Stream {
         }
     }
 
+    fn line_before(&self, line: LineNumber) -> Option<&Line> {
+        let count = self.lines.partition_point(|it| it.number < line);
+        self.lines[..count].last()
+    }
+
     /// How many lines of work stand before this line of the log.
     pub(super) fn work_before(&self, line: LineNumber) -> u32 {
-        let count = self.lines.partition_point(|it| it.number < line);
-        self.lines[..count].last().map_or(0, |it| it.work)
+        self.line_before(line).map_or(0, |it| it.work)
     }
 
     /// Likewise, how many of those are further steps.
     pub(super) fn steps_before(&self, line: LineNumber) -> u32 {
-        let count = self.lines.partition_point(|it| it.number < line);
-        self.lines[..count].last().map_or(0, |it| it.steps)
+        self.line_before(line).map_or(0, |it| it.steps)
     }
 
     pub(super) fn work_after(&self, line: LineNumber) -> u32 {

@@ -19,7 +19,7 @@ pub(super) struct Vocabulary {
     pub weights: Weights,
     pub thresholds: Thresholds,
     pub other_files: Vec<OtherFile>,
-    pub reports: Vec<Report>,
+    pub reports: Vec<Footer>,
     pub cues: Cues,
     words: Vec<Words>,
     /// By their first word, the longest first.
@@ -74,7 +74,7 @@ pub(super) struct OtherFile {
 /// How a scheduler's report starts, and how it ends.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Report {
+pub(super) struct Footer {
     pub first: String,
     pub last: String,
 }
@@ -86,7 +86,7 @@ pub(super) struct Cues {
     pub phase: Cue,
     pub beginning: Cue,
     pub accounting: Cue,
-    pub sequel: Cue,
+    pub consequence: Cue,
     pub verdict: Cue,
 }
 

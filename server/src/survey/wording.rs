@@ -87,7 +87,8 @@ impl Wording {
             }
             if wording.complaints[0] >= 2.0 {
                 let is_clause = line[..first.at.start].trim_end().ends_with([',', ';', '.']);
-                wording.is_going_on |= is_clause && VOCABULARY.cues.sequel.starts(&keys[index..]);
+                wording.is_going_on |=
+                    is_clause && VOCABULARY.cues.consequence.starts(&keys[index..]);
             }
             let verdict = &VOCABULARY.cues.verdict;
             if length > 0
