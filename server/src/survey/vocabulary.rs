@@ -86,7 +86,7 @@ pub(super) struct Cues {
     pub phase: Cue,
     pub beginning: Cue,
     pub accounting: Cue,
-    pub consequence: Cue,
+    pub workaround: Cue,
     pub verdict: Cue,
 }
 

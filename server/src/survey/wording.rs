@@ -88,7 +88,7 @@ impl Wording {
             if wording.complaints[0] >= 2.0 {
                 let is_clause = line[..first.at.start].trim_end().ends_with([',', ';', '.']);
                 wording.is_going_on |=
-                    is_clause && VOCABULARY.cues.consequence.starts(&keys[index..]);
+                    is_clause && VOCABULARY.cues.workaround.starts(&keys[index..]);
             }
             let verdict = &VOCABULARY.cues.verdict;
             if length > 0
